@@ -1,5 +1,7 @@
 """Everything that differs between DaCe 1 and DaCe 2. Importing this module does not import DaCe."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import metadata
 
 _VERSION = metadata.version("dace")
@@ -10,3 +12,37 @@ IS_DACE_1: bool = _VERSION.startswith("1.")
 def compiler() -> str:
     """The name and version of the compiler under test."""
     return f"dace {_VERSION}"
+
+
+def stock_cxx_flags() -> list[str]:
+    """The flags that DaCe's CMake build gives to g++ under the current configuration."""
+    from dace import Config
+
+    by_build_type = {
+        "Release": "-O3 -DNDEBUG",
+        "RelWithDebInfo": "-O2 -DNDEBUG",
+        "MinSizeRel": "-Os -DNDEBUG",
+    }
+    flags: list[str] = Config.get("compiler", "cpu", "args").split()
+    flags += by_build_type.get(Config.get("compiler", "build_type"), "").split()
+    if not IS_DACE_1:
+        flags.append(f"-std=c++{Config.get('compiler', 'cpp_standard')}")
+    return [*flags, "-fPIC", "-fopenmp"]
+
+
+@contextmanager
+def without_source_maps() -> Iterator[None]:
+    """Keep DaCe 1 from walking the stack for each new node and from writing source maps to disk."""
+    if not IS_DACE_1:
+        yield
+        return
+    from dace import dtypes, sourcemap
+    from dace.sdfg import state
+
+    saved = state._getdebuginfo, sourcemap.create_maps
+    state._getdebuginfo = lambda old_dinfo=None: old_dinfo or dtypes.DebugInfo(0)
+    sourcemap.create_maps = lambda *arguments: None
+    try:
+        yield
+    finally:
+        state._getdebuginfo, sourcemap.create_maps = saved
