@@ -1,0 +1,44 @@
+TARGET ?= validate
+TIME ?= 60s
+PYTHON ?= python3
+
+# DACE= names a release or a checkout. Each gets an environment of its own, where DaCe's pins are lifted.
+ifeq ($(DACE),)
+VENV := .venv
+PINS := cat constraints.txt
+else
+VENV := .venv-dace-$(shell printf %s "$(DACE)" | tr -c 'A-Za-z0-9.' _)
+PINS := sed '/^\# DaCe/,$$d' constraints.txt
+DACE_REQUIREMENT := $(if $(shell test -d "$(DACE)" && echo checkout),-e "$(DACE)","dace==$(DACE)")
+endif
+BIN := $(VENV)/bin
+READY := $(VENV)/.ready
+
+.PHONY: help setup fuzz replay test lint
+
+help: ## List the commands
+	@sed -n 's/^\([a-z]*\):.*## \(.*\)/make \1\t\2/p' Makefile | expand -t 14
+
+setup: $(READY) ## Create the environment. DACE=2.0.0b2 or DACE=../dace picks another DaCe
+
+$(READY): pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "covfuzz needs Python 3.11 or later: set PYTHON=")'
+	$(PYTHON) -m venv $(VENV)
+	$(PINS) > $(VENV)/constraints.txt
+	$(BIN)/python -m pip install --quiet -c $(VENV)/constraints.txt -e '.[dev]' $(DACE_REQUIREMENT)
+	@touch $@
+
+fuzz: $(READY) ## Fuzz TARGET=validate for TIME=60s, with JOBS= and ARGS=
+	@$(BIN)/covfuzz fuzz "$(TARGET)" --time $(TIME) $(if $(JOBS),--jobs $(JOBS)) $(ARGS)
+
+replay: $(READY) ## Replay the corpus and the regressions of every target
+	$(BIN)/pytest tests/test_corpus.py $(ARGS)
+
+test: $(READY) ## Run the tests, the replay among them
+	$(BIN)/pytest $(ARGS)
+
+lint: $(READY) ## Run ruff, mypy and import-linter
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports

@@ -1,0 +1,29 @@
+"""The features that the running program has reached, one byte each.
+
+A target's own features come first. Instrumented modules write to the slots after them.
+"""
+
+import zlib
+from collections.abc import Iterable
+
+counters = bytearray(1)
+_own_slots = 1
+
+
+def reserve(own_slots: int, edge_slots: int) -> None:
+    """Size the map in place: instrumented code holds a reference to it."""
+    global _own_slots
+    _own_slots = own_slots
+    # Whole 64-bit words, so that two maps compare quickly.
+    counters[:] = bytes(-(-(own_slots + edge_slots) // 8) * 8)
+
+
+def feature(*parts: object) -> None:
+    """Tell the fuzzer that the program reached something that code coverage does not show."""
+    counters[zlib.crc32(repr(parts).encode()) % _own_slots] = 1
+
+
+def numbered_features(numbers: Iterable[int]) -> None:
+    """Like `feature`, for numbered things. Numbers below `Target.feature_slots` never collide."""
+    for number in numbers:
+        counters[number % _own_slots] = 1

@@ -1,0 +1,21 @@
+"""The grammar engine: from a Lark grammar to trees, bytes, text, mutations and reductions."""
+
+from covfuzz.grammar.binder import bind, first_unbound
+from covfuzz.grammar.codec import decode, encode
+from covfuzz.grammar.generator import Generator
+from covfuzz.grammar.grammar import Grammar
+from covfuzz.grammar.mutator import Mutator
+from covfuzz.grammar.reducer import reduce
+from covfuzz.grammar.tree import Node
+
+__all__ = [
+    "Generator",
+    "Grammar",
+    "Mutator",
+    "Node",
+    "bind",
+    "decode",
+    "encode",
+    "first_unbound",
+    "reduce",
+]

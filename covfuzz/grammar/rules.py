@@ -1,0 +1,89 @@
+"""The engine's model of a grammar. It keeps EBNF, so that a list in the text is a list in the tree."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from covfuzz.errors import UsageError
+from covfuzz.grammar.terminal import Terminal
+
+
+@dataclass(eq=False, repr=False)
+class Rule:
+    name: str
+    alternatives: list[Production | Rule] = field(default_factory=list)
+    productions: list[Production] = field(default_factory=list)
+    """All that can stand here: an alternative that is just another rule is replaced by that rule's own."""
+    index: dict[Production, int] = field(default_factory=dict)
+    min_size: float = math.inf
+    shortest: Production = field(init=False)
+
+
+@dataclass(eq=False)
+class Repeat:
+    """`x?`, `x*`, `x+`, `x~n..m`, or `x ("," x)*`."""
+
+    item: Rule | Terminal
+    low: int
+    high: float
+    separator: str = ""
+
+    @property
+    def min_size(self) -> float:
+        return self.low * self.item.min_size if self.low else 0
+
+
+Slot = Rule | Terminal | Repeat
+
+
+@dataclass(eq=False, repr=False)
+class Production:
+    rule: str
+    kind: str
+    items: list[Slot | str]
+    """A string is a literal."""
+    min_size: float = math.inf
+
+    def __post_init__(self) -> None:
+        self.slots: list[Slot] = [item for item in self.items if not isinstance(item, str)]
+        role, _, rest = self.rule.partition("_")
+        is_name = len(self.slots) == 1 and isinstance(self.slots[0], Terminal)
+        space = rest.partition("_")[0] if is_name else ""
+        self.defines = space if role == "def" else ""
+        self.uses = space if role == "use" else ""
+        self.opens_scope = self.rule.endswith("_scope")
+        self.closes_scope = self.rule.endswith("_closed_scope")
+
+    def __repr__(self) -> str:
+        return f"{self.rule}.{self.kind}"
+
+
+def complete(rules: Iterable[Rule]) -> None:
+    """Flatten each rule's alternatives, and find its shortest completion."""
+    rules = list(rules)
+    for rule in rules:
+        rule.productions = list(dict.fromkeys(_flatten(rule, set())))
+        rule.index = {production: number for number, production in enumerate(rule.productions)}
+    changed = True
+    while changed:
+        changed = False
+        for rule in rules:
+            for production in rule.productions:
+                production.min_size = 1 + sum(slot.min_size for slot in production.slots)
+                if production.min_size < rule.min_size:
+                    rule.min_size, changed = production.min_size, True
+    for rule in rules:
+        if rule.min_size == math.inf:
+            raise UsageError(f"the rule {rule.name} never ends: give it an alternative that does not recurse")
+        rule.shortest = min(rule.productions, key=lambda production: production.min_size)
+
+
+def _flatten(rule: Rule, visited: set[Rule]) -> Iterable[Production]:
+    visited.add(rule)
+    for alternative in rule.alternatives:
+        if isinstance(alternative, Production):
+            yield alternative
+        elif alternative not in visited:
+            yield from _flatten(alternative, visited)

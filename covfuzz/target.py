@@ -1,0 +1,192 @@
+"""All that a target's author needs: what a target is, and how it gives its verdict."""
+
+from __future__ import annotations
+
+import os
+import re
+import traceback
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from types import FrameType
+from typing import Any, Literal
+
+from covfuzz.grammar import Grammar, Node, bind
+
+Kind = Literal[
+    "wrong-result",
+    "invalid-output",
+    "build-error",
+    "crash",
+    "hang",
+    "memory",
+    "false-rejection",
+    "missed-fault",
+]
+
+
+class Rejected(Exception):
+    """The program was properly refused, or has no defined result. This is no finding."""
+
+
+class HarnessError(Exception):
+    """A defect of the target's own code, not of the compiler."""
+
+
+class Timeout(BaseException):
+    """Raised inside a target that has used up its CPU time."""
+
+    def __init__(self, seconds: float, earlier_frames: Collection[FrameType]) -> None:
+        super().__init__(f"no result after {seconds:g} CPU seconds")
+        # The deepest frame that was already running at half time holds the endless loop.
+        self.earlier_frames = earlier_frames
+
+
+@dataclass
+class Finding(Exception):
+    """A fault of the compiler. Raise it from `run`, or return it from `check_batch`."""
+
+    kind: Kind
+    culprit: str
+    """The step to blame, by the compiler's own name for it."""
+    summary: str
+    """One line for people."""
+    site: str = ""
+    """What tells this bug from others of its kind and culprit: no line number, address or generated name.
+    Where it is empty, the `traits` of the reduced programs tell them apart."""
+    details: str = ""
+    """For the report: a traceback, or the expected and actual values."""
+    context: dict[str, Any] = field(default_factory=dict)
+    """JSON values that `unpack` needs to write the reproducer."""
+
+    @property
+    def signature(self) -> str:
+        return f"{self.kind}|{self.culprit}|{self.site}"
+
+    def __str__(self) -> str:
+        return self.summary
+
+    def __reduce__(self) -> tuple[type[Finding], tuple[Any, ...]]:
+        return Finding, (self.kind, self.culprit, self.summary, self.site, self.details, self.context)
+
+    @classmethod
+    def from_exception(
+        cls, error: BaseException, culprit: str, package: str = "", kind: Kind = "crash"
+    ) -> Finding:
+        """The finding for an exception, told from others by its type and its innermost frame in `package`."""
+        frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+        if isinstance(error, Timeout):
+            frames = [frame for frame in frames if frame in error.earlier_frames]
+        places = [_place(frame) for frame in frames]
+        places = [place for place in places if place.startswith(package)] or places or [""]
+        # Where the stack runs out is chance. The function that fills it is not.
+        is_runaway = isinstance(error, RecursionError)
+        place = max(sorted(set(places)), key=places.count) if is_runaway else places[-1]
+        message = "".join(traceback.format_exception_only(error)).strip().partition("\n")[0]
+        return cls(
+            "hang" if isinstance(error, Timeout) else "memory" if isinstance(error, MemoryError) else kind,
+            culprit,
+            f"{re.sub(r'^[a-z_.]+[.]', '', message)[:160]} (in {place})",
+            site=f"{type(error).__name__} in {place}",
+            details="".join(traceback.format_exception(error, limit=-12)),
+        )
+
+
+def _place(frame: FrameType) -> str:
+    return f"{frame.f_globals.get('__name__', '')}.{frame.f_code.co_qualname.partition('.<')[0]}"
+
+
+@dataclass(frozen=True)
+class Deferred:
+    """A slow check that `run` hands back, for `check_batch` to do with others of its kind."""
+
+    work: Any
+    """Anything that pickles."""
+    key: bytes
+    """A digest of the work. A campaign drops work that it has checked before."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What came of one program."""
+
+    status: Literal["ok", "rejected", "harness-error", "finding"]
+    message: str = ""
+    finding: Finding | None = None
+
+    @property
+    def label(self) -> str:
+        return self.finding.kind if self.finding else self.status
+
+    @property
+    def summary(self) -> str:
+        return self.finding.summary if self.finding else self.message.strip().rpartition("\n")[2]
+
+
+@dataclass
+class Target:
+    """A compiler under test, with the language that it is fed. `docs/targets.md` describes each field."""
+
+    grammar: str | os.PathLike[str]
+    run: Callable[[Any], object]
+    """Gets one program. Returns, returns a `Deferred`, or raises."""
+    rejects: Sequence[type[Exception]] = ()
+    instrument: Sequence[str] = ()
+    """Modules and packages whose branches guide the campaign. Do not import them before `prepare`."""
+
+    name: str = "target"
+    extension: str = "txt"
+    takes_tree: bool = False
+    """Give `run` the derivation tree in place of the text."""
+    compiler: Callable[[], str] = lambda: ""
+    """The compiler's name and version. Raises `UsageError`, saying what to install, if it is missing."""
+    prepare: Callable[[], object] = lambda: None
+    """Imports and warms up the compiler, once, in the process that executors are forked from."""
+    reports_findings: bool = False
+    """`run` raises `Finding` itself, so any other exception is a harness error."""
+    timeout: float = 10.0
+    """CPU seconds for one program."""
+
+    weights: Mapping[str, float] = field(default_factory=dict)
+    """Odds of rules and aliases, 1 by default. For a repeated rule, the odds of one more item."""
+    names: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """By `def_` rule, the names to give out first."""
+    size: int = 60
+    """Nodes in a typical new program."""
+    repair: Callable[[Node], None] | None = None
+    """The language's own typing, in place, after names are bound. Idempotent."""
+    explore: Callable[[Any], object] | None = None
+    """Stands in for `run` while fuzzing, and may amend the tree with choices that only the compiler can
+    make. The amended program is what gets stored, and `run` must give the same verdict on it."""
+    feature_slots: int = 4096
+
+    check_batch: Callable[[list[Any]], Sequence[Finding | None]] | None = None
+    """Gives a verdict on the work of each of several `Deferred`s. A batch that dies is bisected."""
+    batch_size: int = 32
+    explain_death: Callable[[str], Finding | None] = lambda stderr: None
+    """Names the finding when the executor died, from what it had written to standard error."""
+    traits: Callable[[Node], Collection[str]] = lambda tree: ()
+    """The notable constructs of a program. A finding without a `site` repeats an earlier one of the same
+    kind and culprit if its program has every trait of that one's reduced program."""
+
+    lower: Callable[[Node], str] | None = None
+    """What the compiler reads."""
+    lowered_extension: str = "txt"
+    unpack: Callable[[Node, Finding | None], Mapping[str, str]] = lambda tree, finding: {}
+    """Files by name that show a program without covfuzz. `repro.py` or `repro.sh` among them confirms a
+    finding: it exits with 0 once the bug is fixed, and with `CANNOT_REPRODUCE` if it cannot tell."""
+
+    @cached_property
+    def language(self) -> Grammar:
+        return Grammar.load(Path(self.grammar), self.names)
+
+    def make_valid(self, tree: Node) -> Node:
+        """Bind names and repair, in place."""
+        bind(self.language, tree)
+        if self.repair:
+            self.repair(tree)
+        return tree
+
+
+CANNOT_REPRODUCE = 125
