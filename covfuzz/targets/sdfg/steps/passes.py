@@ -1,0 +1,65 @@
+"""Passes and pipelines, which take the whole graph."""
+
+from collections.abc import Iterator, Mapping
+
+import dace
+from dace.transformation.passes.simplify import SIMPLIFY_PASSES
+
+from covfuzz.targets.sdfg.steps import source
+from covfuzz.targets.sdfg.steps.options import Value
+from covfuzz.targets.sdfg.steps.step import Step
+
+_IMPORT_PIPELINE = "from dace.transformation.pass_pipeline import Pipeline"
+
+
+class PassStep(Step):
+    family = "pass"
+
+    def sites(self, sdfg: dace.SDFG, options: Mapping[str, Value]) -> Iterator[str]:
+        settings = self._settings(options)
+        if not self._contract.accepts(sdfg):
+            return
+        if self._cls in SIMPLIFY_PASSES and not settings:
+            yield simplify_pass_source(self._cls.__name__)
+            return
+        yield source.lines(
+            _IMPORT_PIPELINE,
+            self._imports,
+            f"step = {self._cls.__name__}()",
+            *(f"step.{name} = {source.literal(value)}" for name, value in settings.items()),
+            "Pipeline([step]).apply_pass(sdfg, {})",
+        )
+
+
+class PipelineStep(Step):
+    """One of DaCe's functions that run many passes."""
+
+    family = "pipeline"
+
+    def __init__(self, name: str, call: str) -> None:
+        super().__init__(name, object)
+        self._call = call
+
+    def sites(self, sdfg: dace.SDFG, options: Mapping[str, Value]) -> Iterator[str]:
+        self._settings(options)  # Refuses any option.
+        yield self._call
+
+
+SIMPLIFY = PipelineStep("simplify", source.lines("sdfg.simplify(validate=False)"))
+AUTO_OPTIMIZE = PipelineStep(
+    "auto_optimize",
+    source.lines(
+        "from dace.transformation.auto.auto_optimize import auto_optimize",
+        "auto_optimize(sdfg, dace.DeviceType.CPU, validate=False)",
+    ),
+)
+
+
+def simplify_pass_source(name: str) -> str:
+    """Runs one pass once as simplify does: with its analyses and options, and in nested SDFGs too."""
+    return source.lines(
+        _IMPORT_PIPELINE,
+        "from dace.transformation.passes.simplify import SIMPLIFY_PASSES, SimplifyPass",
+        f"others = {{p.__name__ for p in SIMPLIFY_PASSES}} - {{{name!r}}}",
+        "Pipeline.apply_pass(SimplifyPass(skip=others), sdfg, {})  # One round of that pass alone.",
+    )
