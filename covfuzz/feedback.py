@@ -18,9 +18,18 @@ def reserve(own_slots: int, edge_slots: int) -> None:
     counters[:] = bytes(-(-(own_slots + edge_slots) // 8) * 8)
 
 
+def is_collecting() -> bool:
+    """Whether features are read at all. A target can skip costly tracing when they are not."""
+    return len(counters) > 1
+
+
+def slot(*parts: object) -> int:
+    return zlib.crc32(repr(parts).encode()) % _own_slots
+
+
 def feature(*parts: object) -> None:
     """Tell the fuzzer that the program reached something that code coverage does not show."""
-    counters[zlib.crc32(repr(parts).encode()) % _own_slots] = 1
+    counters[slot(*parts)] = 1
 
 
 def numbered_features(numbers: Iterable[int]) -> None:

@@ -107,6 +107,10 @@ class Deferred:
     """A digest of the work. A campaign drops work that it has checked before."""
 
 
+class Reached(frozenset[int]):
+    """From `check_batch`: the program passed, and the check reached these `feedback.slot`s."""
+
+
 @dataclass(frozen=True)
 class Outcome:
     """What came of one program."""
@@ -114,6 +118,14 @@ class Outcome:
     status: Literal["ok", "rejected", "harness-error", "finding"]
     message: str = ""
     finding: Finding | None = None
+    reached: Reached = field(default_factory=Reached)
+
+    @property
+    def passes(self) -> bool:
+        return self.status in ("ok", "rejected")
+
+    def shows(self, finding: Finding) -> bool:
+        return self.finding is not None and self.finding.signature == finding.signature
 
     @property
     def label(self) -> str:
@@ -128,7 +140,7 @@ class Outcome:
 class Target:
     """A compiler under test, with the language that it is fed. `docs/targets.md` describes each field."""
 
-    grammar: str | os.PathLike[str]
+    grammar: str | os.PathLike[str] | Grammar
     run: Callable[[Any], object]
     """Gets one program. Returns, returns a `Deferred`, or raises."""
     rejects: Sequence[type[Exception]] = ()
@@ -160,8 +172,10 @@ class Target:
     """Stands in for `run` while fuzzing, and may amend the tree with choices that only the compiler can
     make. The amended program is what gets stored, and `run` must give the same verdict on it."""
     feature_slots: int = 4096
+    forget_features: Callable[[], object] = lambda: None
+    """For a target that reports each feature only once in a process: makes it report them all again."""
 
-    check_batch: Callable[[list[Any]], Sequence[Finding | None]] | None = None
+    check_batch: Callable[[list[Any]], Sequence[Finding | Reached | None]] | None = None
     """Gives a verdict on the work of each of several `Deferred`s. A batch that dies is bisected."""
     batch_size: int = 32
     explain_death: Callable[[str], Finding | None] = lambda stderr: None
@@ -179,6 +193,8 @@ class Target:
 
     @cached_property
     def language(self) -> Grammar:
+        if isinstance(self.grammar, Grammar):
+            return self.grammar
         return Grammar.load(Path(self.grammar), self.names)
 
     def make_valid(self, tree: Node) -> Node:

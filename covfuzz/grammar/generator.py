@@ -110,8 +110,8 @@ class Generator:
         odds = dict.fromkeys(rule.productions, 0.0)
         for alternative in rule.alternatives:
             if isinstance(alternative, Production):
-                is_named = alternative.kind != rule.name
-                odds[alternative] += self._weights.get(alternative.kind, 1.0) if is_named else 1.0
+                by_kind = self._weights.get(alternative.kind, 1.0) if alternative.kind != rule.name else 1.0
+                odds[alternative] += self._weights.get(repr(alternative), by_kind)
             elif alternative not in outer:
                 inner = self._base_odds(alternative, (*outer, rule))
                 scale = self._weights.get(alternative.name, 1.0) / (sum(inner.values()) or 1)

@@ -164,7 +164,7 @@ class Mutator:
 
     def _splice(self, site: Site) -> bool:
         slot = site.slot.item if isinstance(site.slot, Repeat) else site.slot
-        parts = [part.value for part in self._donor if part.slot is slot and part.value != site.value]
+        parts = [part.value for part in self._donor if fits(part.value, slot) and part.value != site.value]
         if not parts:
             return False
         part = copy_of(self._rng.choice(parts))

@@ -87,7 +87,7 @@ def _hoists(site: Site) -> Iterator[Any]:
 
 def _simplifications(site: Site) -> Iterator[Any]:
     value = site.value
-    if isinstance(site.slot, Rule) and not (value.production.defines or value.production.uses):
+    if isinstance(site.slot, Rule) and not (site.slot.shortest.defines or site.slot.shortest.uses):
         yield minimal(site.slot)
         earlier = site.slot.productions[: site.slot.index[value.production]]
         kin = (production for production in earlier if production.slots == value.production.slots)

@@ -1,0 +1,3 @@
+from covfuzz.cli import main
+
+main()

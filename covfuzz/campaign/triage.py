@@ -1,0 +1,107 @@
+"""From a failing program to a small one, with files that show the bug without covfuzz."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+
+from covfuzz.campaign.messages import Task, Triaged
+from covfuzz.execution import process
+from covfuzz.execution.executor import Executor
+from covfuzz.grammar import Node, decode, encode, reduce
+from covfuzz.target import CANNOT_REPRODUCE, Deferred, Finding, Outcome
+
+_LONGEST_REDUCTION = 45.0
+_LONGEST_REPRODUCER = 120.0
+_RETRIES = 3
+_BATCH_WIDTH = 6
+_INTERPRETERS = {"repro.py": sys.executable, "repro.sh": "sh"}
+
+
+def triage(executor: Executor, task: Task, is_stopped: Callable[[], bool]) -> tuple[Triaged, str]:
+    """The result, and the message of a harness error if the files could not be made."""
+    start = executor.target.language.start
+    tree, finding = decode(start, task.data), task.finding
+    repeats = False
+    if task.reduces:
+        executor.stop()
+        repeats = any(executor.check([tree])[0].shows(finding) for _ in range(_RETRIES))
+    if repeats:
+        deadline = time.monotonic() + _LONGEST_REDUCTION
+        for best in shrink(executor, tree, finding):
+            tree, finding = best
+            if is_stopped() or time.monotonic() > deadline:
+                break
+    files = executor.unpack(tree, finding)
+    problem = ""
+    if isinstance(files, Outcome):
+        problem = files.message or files.summary
+        files = {}
+    confirmed = False
+    if repeats and not is_stopped() and not problem:
+        confirmed, output = run_reproducer(executor, files, is_stopped)
+        if not output:
+            executor.stop()
+            confirmed, output = executor.check([tree])[0].shows(finding), executor.output()
+        files = output | files
+    is_finished = task.reduces and (confirmed or not is_stopped())
+    return Triaged(task.record_id, encode(start, tree), finding, files, is_finished, confirmed), problem
+
+
+def shrink(executor: Executor, tree: Node, finding: Finding) -> Iterator[tuple[Node, Finding]]:
+    """The best program so far and its finding, after every round of tests."""
+    latest = finding
+
+    def test(candidates: list[Node]) -> list[bool]:
+        nonlocal latest
+        outcomes = executor.check(candidates)
+        verdicts = [outcome.shows(finding) for outcome in outcomes]
+        if any(verdicts):
+            latest = outcomes[verdicts.index(True)].finding or latest
+        return verdicts
+
+    target = executor.target
+    # A batch costs little more than one program, so it pays to try a few candidates ahead.
+    is_deferred = isinstance(executor.run(encode(target.language.start, tree))[0], Deferred)
+    width = _BATCH_WIDTH if is_deferred else 1
+    for best in reduce(target.language, tree, test, target.make_valid, width):
+        yield best, latest
+
+
+def run_reproducer(
+    executor: Executor, files: Mapping[str, str], is_stopped: Callable[[], bool] = lambda: False
+) -> tuple[bool, dict[str, str]]:
+    """Whether the script among `files` shows a bug, and what it printed. No output means no script."""
+    script = next((name for name in _INTERPRETERS if name in files), None)
+    if script is None:
+        return False, {}
+    with tempfile.TemporaryDirectory(dir=executor.scratch, ignore_cleanup_errors=True) as name:
+        folder = Path(name)
+        for file, content in files.items():
+            (folder / file).write_text(content)
+        outputs = [folder / "stdout.txt", folder / "stderr.txt"]
+        # A reproducer must not depend on the fixed hash seed that covfuzz runs under.
+        environment = {key: value for key, value in os.environ.items() if key != "PYTHONHASHSEED"}
+        with outputs[0].open("wb") as stdout, outputs[1].open("wb") as stderr:
+            child = subprocess.Popen(
+                [_INTERPRETERS[script], script],
+                cwd=folder,
+                env=environment | {"TMPDIR": name},
+                stdin=subprocess.DEVNULL,
+                stdout=stdout,
+                stderr=stderr,
+                process_group=0,
+                preexec_fn=process.die_with_parent,
+            )
+        deadline = time.monotonic() + _LONGEST_REPRODUCER
+        while (status := child.poll()) is None and not is_stopped() and time.monotonic() < deadline:
+            time.sleep(0.02)
+        if status is None:
+            child.returncode = process.kill(child.pid)
+        fails = status not in (None, 0, CANNOT_REPRODUCE)
+        return fails, {
+            path.name: path.read_text(errors="replace").replace(f"{name}/", "") for path in outputs
+        }

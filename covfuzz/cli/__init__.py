@@ -1,0 +1,45 @@
+"""The command line. Each command imports what it needs when it runs, so that help comes quickly."""
+
+import os
+import sys
+
+import click
+
+from covfuzz.cli import corpus, findings, fuzz, programs
+from covfuzz.errors import UsageError
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="covfuzz")
+def covfuzz() -> None:
+    """A grammar-driven, coverage-guided fuzzer for compilers."""
+
+
+for command in (
+    fuzz.fuzz,
+    fuzz.targets,
+    programs.gen,
+    programs.run,
+    programs.tmin,
+    programs.unpack,
+    corpus.cmin,
+    corpus.coverage,
+    findings.findings,
+    findings.keep,
+):
+    covfuzz.add_command(command)
+
+
+def main() -> None:
+    if "PYTHONHASHSEED" not in os.environ:
+        # Compilers iterate over sets of strings. A fixed seed makes one input give one result.
+        os.execve(sys.executable, sys.orig_argv, os.environ | {"PYTHONHASHSEED": "0"})
+    # A thread pool in the process that executors fork from would cost address space and start-up time.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        covfuzz(prog_name="covfuzz")
+    except (UsageError, OSError) as error:
+        from covfuzz.report.terminal import say
+
+        say(f"covfuzz: {error}", aside=True)
+        sys.exit(2)

@@ -1,0 +1,111 @@
+"""Arguments and options that several commands share."""
+
+import functools
+import re
+import shlex
+import shutil
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from covfuzz.cli.target_options import TARGET_OPTIONS
+from covfuzz.target import Target
+
+if TYPE_CHECKING:
+    from covfuzz.execution.executor import Executor
+    from covfuzz.store.regressions import Committed
+    from covfuzz.store.work import WorkFolder
+
+PATH = click.Path(path_type=Path)
+_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
+
+
+def duration(text: str) -> float:
+    match = re.fullmatch(r"(\d+(?:\.\d+)?)([smhd]?)", text.strip())
+    if not match or not float(match[1]):
+        raise ValueError(f"{text!r} is no duration: write one like 90s, 10m or 8h")
+    return float(match[1]) * _SECONDS[match[2]]
+
+
+work_option = click.option(
+    "--work", type=PATH, default=".covfuzz", show_default=True, help="The work folder."
+)
+corpus_option = click.option(
+    "--corpus", type=PATH, help="The folder of committed corpora, in place of corpus/."
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value on standard output.")
+timeout_option = click.option("--timeout", type=duration, metavar="TIME", help="CPU time for one program.")
+memory_option = click.option(
+    "--memory",
+    type=click.IntRange(16),
+    default=4096,
+    show_default=True,
+    metavar="MB",
+    help="For one program.",
+)
+
+
+@dataclass(frozen=True)
+class Chosen:
+    """The target that a command works on."""
+
+    spec: str
+    options: dict[str, Any]
+
+    @functools.cached_property
+    def target(self) -> Target:
+        from covfuzz.targets import load_target
+
+        return load_target(self.spec, self.options)
+
+    def committed(self, corpus: Path | None) -> "Committed":
+        from covfuzz.store.regressions import Committed
+        from covfuzz.targets import corpus_folder
+
+        return Committed(corpus_folder(self.spec, corpus), self.target.extension)
+
+    def work(self, root: Path) -> "WorkFolder":
+        from covfuzz.store.work import WorkFolder
+
+        return WorkFolder(root / self.target.name, self.target.extension)
+
+    def executor(self, timeout: float | None, memory: int) -> "Executor":
+        from covfuzz.execution.executor import Executor, Limits
+
+        self.target.compiler()
+        self.target.prepare()
+        return Executor(self.target, Limits(timeout, memory))
+
+
+def target_command(**settings: Any) -> Callable[[Callable[..., None]], click.Command]:
+    """A command whose first argument is TARGET. Its function gets that and its options as `Chosen`."""
+
+    def decorate(function: Callable[..., None]) -> click.Command:
+        @functools.wraps(function)
+        def callback(target: str, **values: Any) -> None:
+            given = {str(option.name): values.pop(str(option.name)) for option in TARGET_OPTIONS}
+            options = {name: value for name, value in given.items() if value not in (None, ())}
+            function(Chosen(target, options), **values)
+
+        command: click.Command = click.command(**settings)(callback)
+        command.params = [click.Argument(["target"]), *command.params, *TARGET_OPTIONS]
+        if all(parameter.name != "work" for parameter in command.params):
+            # So that a script can pass one work folder to every command.
+            command.params.append(click.Option(["--work"], expose_value=False, hidden=True))
+        return command
+
+    return decorate
+
+
+def command_line(*arguments: str) -> str:
+    """A covfuzz command that works when typed, though the environment may not be activated."""
+    program = Path(sys.executable).with_name("covfuzz")
+    if shutil.which("covfuzz") == str(program) or not program.exists():
+        program = Path("covfuzz")
+    elif program.is_relative_to(Path.cwd()):
+        program = program.relative_to(Path.cwd())
+    return shlex.join([str(program), *arguments])

@@ -1,0 +1,82 @@
+"""The commands that work on a whole corpus: `cmin` and `coverage`."""
+
+import io
+from pathlib import Path
+
+import click
+
+from covfuzz.cli import common
+from covfuzz.errors import UsageError
+from covfuzz.grammar.grammar import read_text
+
+
+@common.target_command()
+@click.option(
+    "--limit", type=click.IntRange(1), help="Keep at most this many entries, even if coverage is lost."
+)
+@common.timeout_option
+@common.memory_option
+@common.work_option
+@common.corpus_option
+def cmin(
+    chosen: common.Chosen,
+    limit: int | None,
+    timeout: float | None,
+    memory: int,
+    work: Path,
+    corpus: Path | None,
+) -> None:
+    """Merge the work corpus into the committed one: fewest and smallest entries, same coverage."""
+    from covfuzz.campaign.minimize import cover, measure, union
+    from covfuzz.execution.instrument import instrument
+    from covfuzz.report.terminal import say, with_progress
+
+    committed = chosen.committed(corpus)
+    old = committed.files()
+    files = list({path.name: path for path in [*chosen.work(work).corpus.files(), *old]}.values())
+    if not files:
+        raise UsageError(f"no corpus in {work} or {committed.folder}: run `covfuzz fuzz {chosen.spec}` first")
+    instrument(chosen.target)
+    with chosen.executor(timeout, memory) as executor:
+        reached = measure(executor, with_progress(files, "Measuring"))
+    chosen_files = cover(reached, limit)
+    # New entries first, so that an interruption loses no coverage.
+    kept = {path if path in old else committed.add(read_text(path)) for path in chosen_files}
+    for path in old:
+        if path not in reached:
+            say(f"{path} fails here, and was left alone", aside=True)
+        elif path not in kept:
+            path.unlink()
+    features = union(reached[path] for path in chosen_files).bit_count()
+    total = union(reached.values()).bit_count()
+    say(f"{committed.folder}: {len(kept)} of {len(files)} entries, with {features:,} of {total:,} features")
+
+
+@common.target_command()
+@click.option(
+    "--data-file", type=common.PATH, help="Where coverage.py's data goes. By default, the work folder."
+)
+@click.option("--html", type=common.PATH, metavar="DIR", help="Also write coverage.py's HTML pages.")
+@common.work_option
+def coverage(chosen: common.Chosen, data_file: Path | None, html: Path | None, work: Path) -> None:
+    """Replay the work folder's corpus and findings under coverage.py, with branches and imports."""
+    from covfuzz.report.coverage import file_patterns, replay_under_coverage
+    from covfuzz.report.terminal import say, with_progress
+    from covfuzz.store.files import visible
+
+    target, folder = chosen.target, chosen.work(work)
+    target.compiler()
+    files = folder.corpus.files()
+    for name in ("original", "input"):
+        files += visible(folder.path / "findings", f"*/{name}.{target.extension}")
+    if not files:
+        raise UsageError(f"no corpus in {folder.path}: run `covfuzz fuzz {chosen.spec}` first")
+    data_file = data_file or folder.path / "coverage.sqlite"
+    measured = replay_under_coverage(target, with_progress(files, "Replaying"), data_file)
+    include = file_patterns(target.instrument)
+    table = io.StringIO()
+    measured.report(include=include, file=table, skip_empty=True)
+    say(f"{table.getvalue()}\nReplayed {len(files):,} programs. The data is in {data_file}")
+    if html:
+        measured.html_report(directory=str(html), include=include)
+        say(f"The pages start at {html / 'index.html'}")

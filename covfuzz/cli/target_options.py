@@ -1,0 +1,16 @@
+"""The options of single targets. One that is given goes to the target's function under its own name."""
+
+import click
+
+TARGET_OPTIONS = [
+    click.Option(
+        ["--apply"], multiple=True, metavar="NAME", help="transform: only this step, or module:Class."
+    ),
+    click.Option(["--llc"], metavar="PATH", help="shuffle: this llc, in place of llvmlite."),
+    click.Option(["--triple"], help="shuffle: only x86_64, aarch64 or riscv64, with llc and qemu-user."),
+    click.Option(["--cpu"], multiple=True, metavar="NAME", help="shuffle: only this CPU level."),
+    click.Option(["--type"], help="shuffle: only this element type: i1 to i64, f16, bf16, f32 or f64."),
+    click.Option(["--num-elts"], type=int, help="shuffle: only vectors of this many lanes."),
+    click.Option(["--min-num-inputs"], type=int, help="shuffle: at least this many input vectors."),
+    click.Option(["--max-num-inputs"], type=int, help="shuffle: at most this many input vectors."),
+]

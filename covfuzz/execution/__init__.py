@@ -1,0 +1,1 @@
+"""Running a target: in a process of its own, instrumented, and in batches."""

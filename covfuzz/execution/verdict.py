@@ -1,0 +1,52 @@
+"""What runs inside the executor: the target's own functions, with their exceptions turned into outcomes."""
+
+import traceback
+from typing import Any
+
+from covfuzz.grammar import decode, encode
+from covfuzz.target import Deferred, Finding, HarnessError, Outcome, Reached, Rejected, Target, Timeout
+
+
+def run_program(target: Target, data: bytes, exploring: bool) -> tuple[Outcome | Deferred, bytes]:
+    """The verdict, and the program as it ran."""
+    grammar = target.language
+    tree = decode(grammar.start, data)
+    explore = target.explore if exploring else None
+    try:
+        result = (explore or target.run)(tree if target.takes_tree else grammar.print(tree))
+        verdict = result if isinstance(result, Deferred) else Outcome("ok")
+    except BaseException as error:
+        verdict = judge(target, error)
+    return verdict, encode(grammar.start, tree) if explore else data
+
+
+def check_batch(target: Target, works: list[Any]) -> list[Outcome]:
+    assert target.check_batch
+    return [
+        failed(result) if isinstance(result, Finding) else Outcome("ok", reached=result or Reached())
+        for result, _ in zip(target.check_batch(works), works, strict=True)
+    ]
+
+
+def forget_features(target: Target) -> None:
+    target.forget_features()
+
+
+def unpack(target: Target, data: bytes, finding: Finding | None) -> dict[str, str]:
+    return dict(target.unpack(decode(target.language.start, data), finding))
+
+
+def failed(finding: Finding) -> Outcome:
+    return Outcome("finding", finding=finding)
+
+
+def judge(target: Target, error: BaseException) -> Outcome:
+    if isinstance(error, Finding):
+        return failed(error)
+    if isinstance(error, (Rejected, *target.rejects)):
+        return Outcome("rejected", str(error))
+    finding = Finding.from_exception(error, target.name)
+    is_compilers_hang = isinstance(error, Timeout) and " in covfuzz." not in finding.site
+    if isinstance(error, HarnessError) or (target.reports_findings and not is_compilers_hang):
+        return Outcome("harness-error", "".join(traceback.format_exception(error)))
+    return failed(finding)

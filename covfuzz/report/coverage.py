@@ -1,0 +1,55 @@
+"""Replays programs under coverage.py."""
+
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+import coverage
+
+from covfuzz.errors import UsageError
+from covfuzz.execution.executor import Executor, Limits
+from covfuzz.execution.instrument import location
+from covfuzz.grammar import encode
+from covfuzz.store.corpus import read_program
+from covfuzz.target import Target
+
+_TRACING_SLOWDOWN = 4
+_PROGRAMS_PER_SAVE = 100
+
+
+def replay_under_coverage(target: Target, files: Iterable[Path], data_file: Path) -> coverage.Coverage:
+    """Measure the branches of every package that the target instruments a part of, imports included."""
+    if not target.instrument:
+        raise UsageError(f"{target.name} runs no Python code that coverage.py could measure")
+    include = file_patterns({module.partition(".")[0] for module in target.instrument})
+    with tempfile.TemporaryDirectory(prefix="covfuzz-") as parts:
+        measuring = coverage.Coverage(
+            f"{parts}/part", data_suffix=True, branch=True, include=include, config_file=False
+        )
+        measuring.start()
+        target.prepare()
+        with Executor(target, Limits(target.timeout * _TRACING_SLOWDOWN)) as executor:
+            for number, path in enumerate(files):
+                executor.run(encode(target.language.start, read_program(target, path)))
+                # An executor that dies takes its unsaved data along.
+                if number % _PROGRAMS_PER_SAVE == 0:
+                    executor.call(_save)
+            executor.call(_save)
+        measuring.stop()
+        measuring.save()
+        data_file.parent.mkdir(parents=True, exist_ok=True)
+        combined = coverage.Coverage(str(data_file), branch=True, config_file=False)
+        combined.erase()
+        combined.combine([str(part) for part in Path(parts).iterdir()])
+        combined.save()
+    return combined
+
+
+def file_patterns(modules: Iterable[str]) -> list[str]:
+    return [f"{place}/*" if place.is_dir() else str(place) for place in map(location, modules)]
+
+
+def _save(target: Target) -> None:
+    current = coverage.Coverage.current()
+    assert current
+    current.save()

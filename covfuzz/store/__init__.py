@@ -1,0 +1,1 @@
+"""Corpora, findings and regressions on disk."""

@@ -1,0 +1,55 @@
+"""Programs on disk, as text."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from covfuzz.errors import UsageError
+from covfuzz.grammar import Node, first_unbound
+from covfuzz.grammar.grammar import read_text
+from covfuzz.store.files import visible, write_atomically
+from covfuzz.target import Target
+
+
+def digest(text: str, length: int = 16) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:length]
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """A folder of programs, each named by its content."""
+
+    folder: Path
+    extension: str
+
+    def files(self) -> list[Path]:
+        return visible(self.folder, f"*.{self.extension}")
+
+    def add(self, text: str) -> Path:
+        path = self.folder / f"{digest(text)}.{self.extension}"
+        if not path.exists():
+            write_atomically(path, text)
+        return path
+
+
+def read_program(target: Target, path: Path) -> Node:
+    """The program in a file, exactly as written."""
+    tree = target.language.parse(read_text(path), str(path))
+    if problem := first_unbound(target.language, tree):
+        name, cause = problem
+        raise UsageError(f"{path}:{getattr(name, 'line', 1)}:{getattr(name, 'column', 1)}: {name} {cause}")
+    return tree
+
+
+def program_files(target: Target, paths: Iterable[Path]) -> list[Path]:
+    """The files among `paths`, and the target's programs under the folders."""
+    files = []
+    for path in paths:
+        found = visible(path, f"**/*.{target.extension}") if path.is_dir() else [path]
+        if not found:
+            raise UsageError(f"{path}: holds no *.{target.extension} files")
+        if not path.exists():
+            raise UsageError(f"{path}: no such file or folder")
+        files += found
+    return files

@@ -1,0 +1,54 @@
+"""What is stored about one bug."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from covfuzz.errors import UsageError
+from covfuzz.store.files import read_json, write_json
+from covfuzz.target import Finding
+
+
+@dataclass
+class Record:
+    id: str
+    target: str
+    """As typed on the command line."""
+    compiler: str
+    finding: Finding
+    options: dict[str, Any] = field(default_factory=dict)
+    """The target's own command-line options."""
+    traits: list[str] = field(default_factory=list)
+    hits: int = 1
+    reduced: bool = False
+    confirmed: bool = False
+    """It failed again in a fresh process: by its reproducer, if the target writes one."""
+
+    @property
+    def flaky(self) -> bool:
+        return self.reduced and not self.confirmed
+
+    def explains(self, finding: Finding, traits: Collection[str]) -> bool:
+        """Whether another failure is this bug again."""
+        if finding.signature != self.finding.signature:
+            return False
+        return bool(finding.site) or set(self.traits) <= set(traits)
+
+    def is_among(self, others: Iterable[Record]) -> bool:
+        return any(other.explains(self.finding, self.traits) for other in others)
+
+    def save(self, path: Path) -> None:
+        fields = asdict(self)
+        write_json(path, {"id": self.id, **fields.pop("finding"), **fields})
+
+    @classmethod
+    def load(cls, path: Path) -> Record:
+        fields = read_json(path)
+        try:
+            finding = Finding(**{name: fields.pop(name) for name in Finding.__dataclass_fields__})
+            return cls(finding=finding, **fields)
+        except (KeyError, TypeError) as error:
+            raise UsageError(f"{path}: not a finding ({error}): repair or delete it") from None

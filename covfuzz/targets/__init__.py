@@ -1,0 +1,62 @@
+"""Finds a target by the name that the user typed. A built-in one is imported only when it is asked for."""
+
+import importlib
+import inspect
+import pkgutil
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from covfuzz.errors import UsageError
+from covfuzz.grammar import Grammar
+from covfuzz.target import Target
+
+ROOT = Path(__file__).parents[2]
+GRAMMARS = ROOT / "grammars"
+
+# Each is a function whose parameters are the target's own command-line options.
+BUILT_IN = {
+    "validate": "covfuzz.targets.sdfg.targets:validate",
+    "roundtrip": "covfuzz.targets.sdfg.targets:roundtrip",
+    "simplify": "covfuzz.targets.sdfg.targets:simplify",
+    "transform": "covfuzz.targets.sdfg.targets:transform",
+    "compile": "covfuzz.targets.sdfg.targets:compile_and_run",
+    "shuffle": "covfuzz.targets.shuffle.target:shuffle",
+}
+
+
+def load_target(spec: str, options: Mapping[str, Any] | None = None) -> Target:
+    """A built-in target, or the one that `file.py:name` or `module:name` names."""
+    found = pkgutil.resolve_name(BUILT_IN[spec]) if spec in BUILT_IN else _load_users(spec)
+    accepted = () if isinstance(found, Target) else inspect.signature(found).parameters
+    for option in options or {}:
+        if option not in accepted:
+            raise UsageError(f"the target {spec} does not take --{option.replace('_', '-')}")
+    target: Target = found if isinstance(found, Target) else found(**(options or {}))
+    if spec not in BUILT_IN:
+        target.name = spec.rpartition(":")[2]
+    return target
+
+
+def corpus_folder(spec: str, corpus: Path | None = None) -> Path:
+    """By default a built-in target's corpus is covfuzz's own, and a user's is under the current folder."""
+    return (corpus or (ROOT if spec in BUILT_IN else Path()) / "corpus") / spec.rpartition(":")[2]
+
+
+def _load_users(spec: str) -> Target:
+    source, _, name = spec.rpartition(":")
+    if not source:
+        raise UsageError(f"unknown target {spec!r}: choose {', '.join(BUILT_IN)}, or give file.py:name")
+    folder = Path(source).parent.resolve() if source.endswith(".py") else Path.cwd()
+    sys.path.insert(0, str(folder))
+    try:
+        module = importlib.import_module(Path(source).stem if source.endswith(".py") else source)
+    except Exception as error:
+        raise UsageError(f"cannot import {source}: {type(error).__name__}: {error}") from None
+    target = getattr(module, name, None)
+    if not isinstance(target, Target):
+        raise UsageError(f"{source} has no covfuzz.Target named {name}")
+    if not isinstance(target.grammar, Grammar):
+        target.grammar = Path(module.__file__ or "").parent / target.grammar
+    return target

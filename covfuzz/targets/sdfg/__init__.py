@@ -1,0 +1,1 @@
+"""DaCe: the SDFG language and the targets that use it."""
