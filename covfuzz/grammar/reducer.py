@@ -91,7 +91,8 @@ def _simplifications(site: Site) -> Iterator[Any]:
         yield minimal(site.slot)
         earlier = site.slot.productions[: site.slot.index[value.production]]
         kin = (production for production in earlier if production.slots == value.production.slots)
-        for production in dict.fromkeys([*earlier[:1], *islice(kin, 2)]):
+        # Keywords are often levels in rising order, and the lowest that fails is worth knowing.
+        for production in dict.fromkeys([*earlier[:1], *islice(kin, 2 if value.children else None)]):
             yield rebuilt(production, value.children)
     elif isinstance(site.slot, Terminal) and not (site.owner.defines or site.owner.uses):
         smaller = (
