@@ -53,22 +53,29 @@ class Finding(Exception):
     summary: str
     """One line for people."""
     site: str = ""
-    """What tells this bug from others of its kind and culprit: no line number, address or generated name.
-    Where it is empty, the `traits` of the reduced programs tell them apart."""
+    """What tells this bug from others of its kind and culprit: no line number, address or generated name."""
     details: str = ""
     """For the report: a traceback, or the expected and actual values."""
     context: dict[str, Any] = field(default_factory=dict)
     """JSON values that `unpack` needs to write the reproducer."""
 
+    precision: Literal["vague", "normal", "exact"] = "normal"
+    """An exact site is one bug, whichever culprit reaches it. A vague or empty one may be several, and the
+    `traits` of the reduced programs tell those apart."""
+
     @property
     def signature(self) -> str:
-        return f"{self.kind}|{self.culprit}|{self.site}"
+        return f"{self.kind}|{'' if self.precision == 'exact' else self.culprit}|{self.site}"
+
+    @property
+    def is_vague(self) -> bool:
+        return self.precision == "vague" or not self.site
 
     def __str__(self) -> str:
         return self.summary
 
     def __reduce__(self) -> tuple[type[Finding], tuple[Any, ...]]:
-        return Finding, (self.kind, self.culprit, self.summary, self.site, self.details, self.context)
+        return Finding, tuple(getattr(self, name) for name in self.__dataclass_fields__)
 
     @classmethod
     def from_exception(
@@ -181,8 +188,11 @@ class Target:
     explain_death: Callable[[str], Finding | None] = lambda stderr: None
     """Names the finding when the executor died, from what it had written to standard error."""
     traits: Callable[[Node], Collection[str]] = lambda tree: ()
-    """The notable constructs of a program. A finding without a `site` repeats an earlier one of the same
-    kind and culprit if its program has every trait of that one's reduced program."""
+    """The notable constructs of a program. A vague finding repeats an earlier one with the same
+    signature if its program has every trait of that one's reduced program."""
+
+    cannot_show: Callable[[Node, Finding], str] = lambda tree, finding: ""
+    """Why this host cannot show that finding of that program, if it cannot. Such a regression is skipped."""
 
     lower: Callable[[Node], str] | None = None
     """What the compiler reads."""

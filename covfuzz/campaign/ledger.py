@@ -37,7 +37,7 @@ class Ledger:
     def add(self, failure: Failure) -> None:
         finding, grammar = failure.finding, self._target.language
         siblings = self._by_signature[finding.signature]
-        tree = None if finding.site and siblings else decode(grammar.start, failure.data)
+        tree = None if siblings and not finding.is_vague else decode(grammar.start, failure.data)
         traits = sorted(self._target.traits(tree)) if tree else []
         # Until it is reduced, nothing tells a finding from the next with its signature.
         same = next((r for r in siblings if r.reduced and r.explains(finding, traits)), None) or next(
@@ -49,7 +49,7 @@ class Ledger:
             return
         assert tree
         text, extension = grammar.print(tree), self._target.extension
-        name = digest(self._target.name + finding.signature + ("" if finding.site else text), _ID_LENGTH)
+        name = digest(self._target.name + finding.signature + text * finding.is_vague, _ID_LENGTH)
         record = Record(name, self._settings.spec, self._compiler, finding, self._settings.options, traits)
         if name not in self.records:
             self._work.save(record, {f"original.{extension}": text, f"input.{extension}": text})

@@ -26,6 +26,7 @@ from covfuzz.grammar import decode
 from covfuzz.store.work import WorkFolder
 from covfuzz.target import Target
 
+_ALLOCATIONS_PER_COLLECTION = 20_000
 _TICK_SECONDS = 0.2
 _SAVE_SECONDS = 5.0
 _GRACE_AFTER_SIGNAL = 2.0
@@ -86,6 +87,7 @@ class Supervisor:
         # Loaded before the workers fork, so that they share it.
         _ = self._target.language
         gc.freeze()
+        gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, lambda *_: self._stop(_GRACE_AFTER_SIGNAL))
         self.progress.started = last_saved = time.monotonic()

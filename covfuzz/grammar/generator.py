@@ -12,6 +12,7 @@ from covfuzz.grammar.rules import Production, Repeat, Rule, Slot
 from covfuzz.grammar.terminal import Terminal
 from covfuzz.grammar.tree import Node
 
+_SHALLOW = 12
 _DEEPEST = 40
 _NAME_POOL = 3
 _SWARM_LENGTH = 16
@@ -84,26 +85,34 @@ class Generator:
         if kind is Terminal:
             return slot.sample(rng.randrange)
         if kind is Repeat:
-            odds = self.repeat_odds(slot)
-            items: list[Any] = []
-            # An optional item keeps its odds when the budget is spent, unless the tree is deep.
-            while len(items) < slot.low or (
-                len(items) < slot.high
-                and (self._made < limit or (slot.high == 1 and depth < 2))
-                and rng.random() * (1 + odds) < odds
-            ):
-                share = rng.uniform(0.5, 1) * (limit - self._made)
-                items.append(self._generate(slot.item, self._made + share, depth))
-            return items
+            return self._items(slot, limit, depth)
         production = self.choose(slot)
-        if depth > _DEEPEST or (self._made > limit and production.min_size > slot.min_size + 2):
+        is_beyond_budget = self._made > limit and production.min_size > slot.min_size + 2
+        if depth > _DEEPEST or (is_beyond_budget and depth > _SHALLOW):
             production = slot.shortest
         self._made += 1
         if production.defines:
             return Node(production, [self.name(production)])
         # Recursion that the budget no longer covers must die out quickly.
-        depth += 1 if self._made <= limit else 6
+        depth += 1 if self._made <= limit else 3
         return Node(production, [self._generate(child, limit, depth) for child in production.slots])
+
+    def _items(self, repeat: Repeat, limit: float, depth: int) -> list[Any]:
+        rng, odds = self.rng, self.repeat_odds(repeat)
+        count = repeat.low
+        if odds > 1 and repeat.high > repeat.low + 1:
+            # The same mean as below, but a list that is meant to be long is seldom empty.
+            count += int(rng.gammavariate(odds**1.5, odds**-0.5) + 0.5)
+        else:
+            while count < repeat.high and rng.random() * (1 + odds) < odds:
+                count += 1
+        # Near the root, a spent budget still allows one item.
+        certain = max(repeat.low, depth < _SHALLOW)
+        items: list[Any] = []
+        while len(items) < min(count, repeat.high) and (len(items) < certain or self._made < limit):
+            share = min(rng.uniform(1, 2) / (count - len(items)), 1) * (limit - self._made)
+            items.append(self._generate(repeat.item, self._made + share, depth))
+        return items
 
     def _base_odds(self, rule: Rule, outer: tuple[Rule, ...] = ()) -> dict[Production, float]:
         """A rule that stands as an alternative shares that alternative's odds among its own."""

@@ -7,7 +7,7 @@ from typing import Any
 from covfuzz.grammar.rules import Repeat
 from covfuzz.grammar.tree import Node
 
-_WIDEST_ONE_LINER = 80
+_WIDEST_ONE_LINER = 60
 _GLUED_TO_NEXT = frozenset("([.:@")
 _GLUED_TO_PREVIOUS = frozenset(",;)].:")
 
@@ -38,14 +38,20 @@ def print_laid_out(node: Node, is_root: bool) -> str:
     """For a grammar that ignores white space: lists at the top and between braces get a line an item."""
     children = iter(node.children)
     text = ""
-    in_braces = False
+    in_braces = after_keyword = False
     for item in node.production.items:
         if isinstance(item, str):
             in_braces = item == "{" or (in_braces and item != "}")
             text = _close(text) if item == "}" else _join(text, item)
         elif not isinstance(item, Repeat):
             child = _print(next(children))
-            text = f"{text}\n{child}" if is_root and "\n" in text + child else _join(text, child)
+            if is_root and "\n" in text + child:
+                text += f"\n{child}"
+            elif text == "-" and after_keyword and child[:1] != "-":
+                text += child
+            else:
+                # `if (a)`, but `f(a)`.
+                text = _join(text, child, may_call=not after_keyword)
         else:
             elements = [_print(element) for element in next(children)]
             if item.separator:
@@ -57,6 +63,7 @@ def print_laid_out(node: Node, is_root: bool) -> str:
             else:
                 for element in elements:
                     text = _join(text, element)
+        after_keyword = isinstance(item, str)
     return text.lstrip("\n")
 
 
@@ -72,9 +79,9 @@ def _close(text: str) -> str:
     return text + "\n}"
 
 
-def _join(left: str, right: str) -> str:
+def _join(left: str, right: str, may_call: bool = True) -> str:
     if not left or not right:
         return left + right
-    calls = right[0] in "([" and re.match(r"[\w\]]", left[-1])
+    calls = may_call and right[0] in "([" and re.match(r"[\w\]]", left[-1])
     glued = calls or left[-1] in _GLUED_TO_NEXT or right[0] in _GLUED_TO_PREVIOUS
     return left + right if glued else f"{left} {right}"

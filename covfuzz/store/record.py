@@ -35,7 +35,7 @@ class Record:
         """Whether another failure is this bug again."""
         if finding.signature != self.finding.signature:
             return False
-        return bool(finding.site) or set(self.traits) <= set(traits)
+        return not finding.is_vague or set(self.traits) <= set(traits)
 
     def is_among(self, others: Iterable[Record]) -> bool:
         return any(other.explains(self.finding, self.traits) for other in others)
@@ -48,7 +48,7 @@ class Record:
     def load(cls, path: Path) -> Record:
         fields = read_json(path)
         try:
-            finding = Finding(**{name: fields.pop(name) for name in Finding.__dataclass_fields__})
+            finding = Finding(**{name: fields.pop(name) for name in Finding.__dataclass_fields__ & fields.keys()})
             return cls(finding=finding, **fields)
         except (KeyError, TypeError) as error:
             raise UsageError(f"{path}: not a finding ({error}): repair or delete it") from None

@@ -32,12 +32,6 @@ _PROBE_SOURCES = {
 _INTEGER_TYPE = re.compile(r"u?int\d*(_t)?|long|short|char|unsigned")
 
 
-def check_roundtrip(sdfg: dace.SDFG, way: str) -> None:
-    """Raise the first of the `differences`."""
-    for finding in differences(sdfg, way):
-        raise finding
-
-
 def differences(sdfg: dace.SDFG, way: str) -> list[Finding]:
     """What a copy made this way gets wrong: one finding for each site. The graph is not consumed.
 

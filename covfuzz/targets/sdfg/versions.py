@@ -8,6 +8,20 @@ _VERSION = metadata.version("dace")
 
 IS_DACE_1: bool = _VERSION.startswith("1.")
 
+TRANSPOSE = "dace.libraries.standard" if IS_DACE_1 else "dace.libraries.linalg.nodes"
+"""The module of the Transpose library node."""
+REGIONS_FLAG = "using_experimental_blocks" if IS_DACE_1 else "using_explicit_control_flow"
+REGION_ODDS = 0.2 if IS_DACE_1 else 2.5
+"""Most passes of DaCe 1 know only state machines, and most of DaCe 2 only regions."""
+NESTED_TAKES_PARENT = IS_DACE_1
+NESTED_NEEDS_INTEGRATION = not IS_DACE_1
+MAPS_MAY_DESCEND = IS_DACE_1
+HAS_FPGA = IS_DACE_1
+RULES_NOT_ENFORCED = (
+    set() if IS_DACE_1 else {"bank_type", "bank_syntax", "bank_symbolic", "bank_empty", "bank_shape", "several_banks"}
+)
+"""Faults that break no rule of the installed validator."""
+
 
 def compiler() -> str:
     """The name and version of the compiler under test."""

@@ -5,7 +5,7 @@ import dace
 import pytest
 
 from covfuzz.target import Finding
-from covfuzz.targets.sdfg.roundtrip import WAYS, check_roundtrip, differences
+from covfuzz.targets.sdfg.roundtrip import WAYS, differences
 
 
 @pytest.fixture(autouse=True)
@@ -79,11 +79,11 @@ def test_a_faithful_copy_has_no_differences(way: str) -> None:
 def test_a_planted_change_is_found_and_its_check_passes_once_fixed(site: str) -> None:
     with pytest.MonkeyPatch.context() as patch:
         plant(patch, FAULTS[site])
-        with pytest.raises(Finding) as raised:
-            check_roundtrip(graph(), "json")
-        assert raised.value.signature == f"invalid-output|from_json|{site}"
-        assert check_fails(raised.value)
-    assert not check_fails(raised.value)
+        finding = differences(graph(), "json")[0]
+        assert finding.signature == f"invalid-output|from_json|{site}"
+        assert check_fails(finding)
+    assert not check_fails(finding)
+
 
 
 def test_one_change_does_not_hide_another(monkeypatch: pytest.MonkeyPatch) -> None:

@@ -1,0 +1,100 @@
+"""Runs scripts of DaCe calls, and tells DaCe's deliberate refusals from its accidents."""
+
+import dis
+import re
+import traceback
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import dace
+
+from covfuzz.grammar import Node
+from covfuzz.target import Finding, Rejected, Timeout
+from covfuzz.targets.sdfg import versions
+from covfuzz.targets.sdfg.language.syntax import Range, ranges_of
+from covfuzz.targets.sdfg.lowering import Script, lower
+
+FAILURES = (Exception, Timeout)
+"""What a call into DaCe can end with."""
+
+_RAISE = dis.opmap["RAISE_VARARGS"]
+_SETTINGS_OF_SCRIPTS = ("validate_undefs", "check_race_conditions")
+
+
+@dataclass
+class Built:
+    script: Script
+    variables: dict[str, Any]
+    source: str = ""
+    """All that has run so far."""
+
+    @property
+    def sdfg(self) -> dace.SDFG:
+        return self.variables["sdfg"]
+
+    def run(self, source: str) -> None:
+        if not source:
+            return
+        self.source += source
+        with versions.without_source_maps():
+            exec(source, self.variables)
+
+    def blame(self, error: BaseException, culprit: str, package: str = "dace") -> Finding:
+        """A crash in the last source that ran. Where in DaCe it happened is what identifies it."""
+        finding = Finding.from_exception(error, culprit, package)
+        finding.precision = "exact"
+        finding.context["script"] = self.source
+        return finding
+
+
+def build(tree: Node) -> Built:
+    warnings.simplefilter("ignore")
+    for name in _SETTINGS_OF_SCRIPTS:
+        dace.Config.set("experimental", name, value=False)
+    built = Built(lower(tree), {"dace": dace})
+    built.run(built.script.source)
+    try:
+        built.run("".join(f"{line}\n" for line in built.script.integration))
+    except FAILURES as error:
+        raise built.blame(error, "integrate_into_parent") from None
+    return built
+
+
+def build_valid(tree: Node) -> Built:
+    require_supported(tree)
+    built = build(tree)
+    try:
+        built.sdfg.validate()
+    except FAILURES:
+        raise Rejected("the graph does not validate, which is for the validate target to judge") from None
+    return built
+
+
+def require_supported(tree: Node) -> None:
+    """Refuse what the installed DaCe rules out on purpose."""
+    maps = (node for node in tree.walk() if node.kind == "map")
+    if not versions.MAPS_MAY_DESCEND and any(Range.of(r).descends for node in maps for r in ranges_of(node)):
+        raise Rejected("this version of DaCe has no maps that count down")
+
+
+def is_deliberate(error: BaseException) -> bool:
+    """Whether a `raise` statement of DaCe's own made the exception."""
+    last = error.__traceback__
+    while last and last.tb_next:
+        last = last.tb_next
+    if not last or isinstance(error, AssertionError | Timeout | RecursionError):
+        return False
+    in_dace = last.tb_frame.f_globals.get("__name__", "").startswith("dace.")
+    return in_dace and last.tb_frame.f_code.co_code[last.tb_lasti] == _RAISE
+
+
+def rule_of(error: dace.sdfg.InvalidSDFGError) -> str:
+    """Which check of the validator spoke: the start of its message, without the program's names."""
+    message = str(error.message).replace("Node validation failed: ", "")
+    message = re.sub(r"""(["'`]).*?\1|[\[{(].*[\]})]|\b\w*[0-9_]\w*\b|\b[A-Zi-nw-z]\b""", " ", message)
+    return " ".join(re.findall(r"[A-Za-z][A-Za-z-]*", message)[:6])
+
+
+def traceback_of(error: BaseException) -> str:
+    return "".join(traceback.format_exception(error, limit=-8))

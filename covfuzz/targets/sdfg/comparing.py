@@ -1,0 +1,127 @@
+"""Builds and runs generated code in batches, compares it with the reference, and blames a stage."""
+
+import hashlib
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from covfuzz.grammar import decode
+from covfuzz.target import Finding, Rejected
+from covfuzz.targets.sdfg import native, stages
+from covfuzz.targets.sdfg.language.arithmetic import Array
+from covfuzz.targets.sdfg.language.reference import Run
+from covfuzz.targets.sdfg.language.syntax import GRAMMAR
+from covfuzz.targets.sdfg.native.jobs import Result
+from covfuzz.targets.sdfg.native.stock import driver_source
+from covfuzz.targets.sdfg.stages import Stage
+
+_MOST_SHOWN = 40
+
+
+@dataclass(frozen=True)
+class Work:
+    program: bytes
+    stages: list[Stage]
+    script: str
+    source: native.Source
+    runs: list[Run]
+    is_optimized: bool
+
+    @property
+    def key(self) -> bytes:
+        digest = hashlib.blake2b(f"{self.is_optimized} {self.source.code}".encode(), digest_size=16)
+        for run in self.runs:
+            for array in run.expected.values():
+                digest.update(array.tobytes())
+        return digest.digest()
+
+
+def check_batch(works: list[Work]) -> list[Finding | None]:
+    findings = _judge(works)
+    # One more batch holds every earlier form of each program that failed.
+    histories = {n: _history(works[n]) for n, finding in enumerate(findings) if finding and works[n].stages}
+    verdicts = iter(_judge([earlier for history in histories.values() for earlier in history]))
+    for number, history in histories.items():
+        earliest = [finding for _ in history if (finding := next(verdicts))]
+        findings[number] = earliest[0] if earliest else findings[number]
+    return findings
+
+
+def _history(work: Work) -> list[Work]:
+    tree = decode(GRAMMAR.start, work.program)
+    history = []
+    # A replay of a pipeline's passes may fail in other ways. Then the pipeline keeps the blame.
+    with suppress(Finding, Rejected):
+        parts = stages.taken_apart(tree, work.stages)
+        for prefix, built in stages.prefixes(tree, parts[:-1] if parts == work.stages else parts):
+            with suppress(Finding, Rejected):
+                source = stages.generate(built)
+                is_changed = not history or source.code != history[-1].source.code
+                if source.runs_on_host and is_changed:
+                    history.append(replace(work, stages=prefix, script=built.source, source=source))
+    return history
+
+
+def _judge(works: list[Work]) -> list[Finding | None]:
+    findings: list[Finding | None] = [None] * len(works)
+    for is_optimized in {work.is_optimized for work in works}:
+        numbers = [number for number, work in enumerate(works) if work.is_optimized == is_optimized]
+        jobs = [native.Job(works[n].source, [run.arguments for run in works[n].runs]) for n in numbers]
+        for number, result in zip(numbers, native.run_jobs(jobs, is_optimized), strict=True):
+            findings[number] = _finding(works[number], result)
+    return findings
+
+
+def _finding(work: Work, result: Result) -> Finding | None:
+    culprit = work.stages[-1].name if work.stages else "codegen"
+    runs, has_guards = work.runs, False
+    if not isinstance(result, native.Failure):
+        wrong = [
+            (run, name, actual[name])
+            for run, actual in zip(runs, result, strict=True)
+            for name, expected in run.expected.items()
+            if not np.array_equal(expected, actual[name])
+        ]
+        if not wrong:
+            return None
+        run, name, values = wrong[0]
+        runs, position = [run], int(np.flatnonzero(run.expected[name] != values)[0])
+        summary = f"element {position} of {name} is {values[position]}, not {run.expected[name][position]}"
+        symbols = {key: value for key, value in run.arguments.items() if not isinstance(value, np.ndarray)}
+        details = f"With {symbols}:\n" * bool(symbols)
+        details += f"expected {name} = {_shown(run.expected[name])}\nactual   {name} = {_shown(values)}"
+        finding = Finding("wrong-result", culprit, summary, details=details)
+    elif result.stage == "build":
+        finding = Finding("build-error", culprit, result.message.partition("\n")[0][:160], result.site, result.message)
+        runs, finding.precision = [], "vague" if culprit == "codegen" else "normal"
+    elif result.stage == "arguments":
+        finding = Finding("invalid-output", culprit, result.message, "arguments")
+    else:
+        # A stray access shows as a wrong value, a crash or a hang by chance, so they are one kind of bug.
+        finding = Finding("wrong-result", culprit, f"the program goes wrong as it runs: {result.message}"[:160])
+        has_guards = result.stage == "guard"
+    finding.context = {"script": work.script + driver(runs, work.is_optimized, has_guards), "stages": work.stages}
+    return finding
+
+
+def driver(runs: list[Run], is_optimized: bool, has_guards: bool = False) -> str:
+    """The end of a script: the stock build, the calls and the comparison."""
+    if not runs:
+        return _BUILD_ONLY
+    calls, expected = [run.arguments for run in runs], [run.expected for run in runs]
+    layouts = [run.layouts for run in runs]
+    return "\nimport numpy as np\n" + driver_source(calls, expected, layouts, is_optimized, has_guards)
+
+
+_BUILD_ONLY = """
+import tempfile
+
+with tempfile.TemporaryDirectory() as folder:
+    sdfg.build_folder = folder
+    sdfg.compile()
+"""
+
+
+def _shown(array: Array) -> str:
+    return f"{array[:_MOST_SHOWN].tolist()}{' ...' * (array.size > _MOST_SHOWN)}"

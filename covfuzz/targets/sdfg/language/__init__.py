@@ -1,0 +1,1 @@
+"""The SDFG language itself. Nothing here imports DaCe."""

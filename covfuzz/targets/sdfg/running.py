@@ -1,0 +1,155 @@
+"""The targets that run what DaCe generates: `compile`, `simplify` and `transform`."""
+
+import zlib
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cache, partial
+
+from covfuzz import feedback
+from covfuzz.grammar import Node, encode
+from covfuzz.target import Deferred, Finding, Rejected
+from covfuzz.targets.sdfg import comparing, native, reproducer, stages, steps
+from covfuzz.targets.sdfg.building import Built, require_supported
+from covfuzz.targets.sdfg.choosing import Chooser, stage_of, step_named
+from covfuzz.targets.sdfg.comparing import Work
+from covfuzz.targets.sdfg.language import reference
+from covfuzz.targets.sdfg.language.arithmetic import Undefined
+from covfuzz.targets.sdfg.language.syntax import EXAMPLE, GRAMMAR, Program
+from covfuzz.targets.sdfg.repair.observing import observe_dead_transients
+from covfuzz.targets.sdfg.stages import Stage
+
+check_batch = comparing.check_batch
+_VARIANTS = 3
+_MOST_STEPS = 5
+
+
+def prepare(mode: str, focus: Sequence[str] = ()) -> None:
+    native.warm_up()
+    if mode != "compile":
+        _chooser(mode, focus)
+    check(GRAMMAR.parse(EXAMPLE), mode)
+
+
+def check(tree: Node, mode: str, focus: Sequence[str] = ()) -> Deferred | None:
+    """A program without `apply` gets `simplify` from that target, and the steps in focus from `transform`."""
+    defaults = ["simplify"] if mode == "simplify" else focus
+    statements = Program.of(tree).steps or [GRAMMAR.node("apply", name, [], []) for name in defaults]
+    return _check(tree, [] if mode == "compile" else statements, partial(stage_of, focus=focus))
+
+
+def explore(tree: Node, mode: str, focus: Sequence[str] = ()) -> Deferred | None:
+    salt = zlib.crc32(encode(GRAMMAR.start, tree))
+    # Dead dataflow matters too, so some programs keep theirs.
+    if salt % 4:
+        observe_dead_transients(tree)
+    if mode == "compile":
+        return check(tree, mode)
+    statements, chooser = Program.of(tree).steps, _chooser(mode, focus)
+    asked = statements[:_MOST_STEPS] or [GRAMMAR.node("apply", "simplify" if mode == "simplify" else "any", [], [])]
+    statements.clear()
+
+    def amend(built: Built, statement: Node) -> Stage | None:
+        statements.append(statement)
+        stage = chooser.amend(built, statement, salt + len(statements))
+        if not stage:
+            statements.pop()
+        return stage
+
+    try:
+        return _check(tree, asked, amend)
+    except Finding:
+        if statements:
+            chooser.note_failure(statements[-1].children[0])
+        raise
+
+
+@cache
+def _chooser(mode: str, focus: tuple[str, ...]) -> Chooser:
+    names = focus or (["simplify", *steps.simplify_passes()] if mode == "simplify" else steps.catalog())
+    return Chooser([step_named(name) for name in names])
+
+
+def _check(tree: Node, statements: list[Node], find: Callable[[Built, Node], Stage | None]) -> Deferred | None:
+    built = stages.start(tree)
+    done: list[Stage] = []
+    try:
+        for statement in statements:
+            if stage := find(built, statement):
+                done.append(stage)
+                stages.apply(built, stage)
+    except Finding as finding:
+        raise _blamed_within_pipeline(tree, done, finding) from None
+    if statements and not done:
+        raise Rejected("no step applies")
+    applied = [step_named(stage.name) for stage in done]
+    is_runnable = all(step.runnable for step in applied) and not steps.needs_device(built.sdfg)
+    try:
+        source = stages.generate(built)
+    except Finding as finding:
+        raise _blamed_for_codegen(tree, done, finding) from None
+    if not is_runnable or not source.runs_on_host:
+        return None
+    runs = _runs(tree, built) if all(step.keeps_values for step in applied) else []
+    if any((run.expected[name] != run.arguments[name]).any() for run in runs for name in run.expected):
+        # A program is worth more as a parent if its results show what the steps did.
+        for stage in done:
+            feedback.feature("observed", stage.name)
+    is_optimized = Program.of(tree).has("optimized_build")
+    work = Work(encode(GRAMMAR.start, tree), done, built.source, source, runs, is_optimized)
+    return Deferred(work, work.key)
+
+
+def _runs(tree: Node, built: Built) -> list[reference.Run]:
+    """On those inputs for which the program has a defined result. With none, it is only built."""
+    runs = []
+    for variant in range(_VARIANTS):
+        with suppress(Undefined):
+            runs.append(reference.run(Program.of(tree), variant))
+            # DaCe asks for a symbol that it cannot prove is assigned before its use.
+            runs[-1].arguments |= dict.fromkeys(sorted(built.script.counters), 0)
+    return runs
+
+
+def _blamed_within_pipeline(tree: Node, done: list[Stage], finding: Finding) -> Finding:
+    if done and finding.culprit == done[-1].name and step_named(finding.culprit).family == "pipeline":
+        try:
+            stages.replay(tree, stages.taken_apart(tree, done))
+        except Finding as earlier:
+            return earlier
+        except Rejected:
+            pass
+    finding.context["stages"] = done
+    return finding
+
+
+def _blamed_for_codegen(tree: Node, done: list[Stage], finding: Finding) -> Finding:
+    """The first stage after which the code generator fails."""
+    finding.context["stages"] = done
+    finding.culprit = done[-1].name if done else "codegen"
+    with suppress(Finding, Rejected):
+        for prefix, built in stages.prefixes(tree, stages.taken_apart(tree, done)) if done else ():
+            try:
+                stages.generate(built)
+            except Finding as earliest:
+                earliest.culprit = prefix[-1].name if prefix else "codegen"
+                earliest.context["stages"] = prefix
+                return earliest
+    return finding
+
+
+def unpack(tree: Node, finding: Finding | None, mode: str, focus: Sequence[str] = ()) -> dict[str, str]:
+    if finding is None:
+        result = check(tree, mode, focus)
+        work: Work | None = result.work if result else None
+        ending = comparing.driver(work.runs, work.is_optimized) if work else ""
+        source = work.script if work else stages.start(tree).source
+        return reproducer.files(tree, None, "") | {"repro.py": reproducer.script(source + ending, None)}
+    files = reproducer.files(tree, finding, "")
+    done = [Stage(*stage) for stage in finding.context.get("stages", ())]
+    with suppress(Exception):
+        built = stages.replay(tree, done[:-1])
+        for name, source in (("before.sdfg", ""), ("after.sdfg", done[-1].source)):
+            built.run(source)
+            if text := reproducer.serialized(built.sdfg):
+                files[name] = text
+    return files

@@ -1,0 +1,107 @@
+"""Takes a graph through a sequence of stages, and finds the first at which something goes wrong."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from dace.sdfg import InvalidSDFGError
+
+from covfuzz.grammar import Node
+from covfuzz.target import Finding, Rejected
+from covfuzz.targets.sdfg import native, steps
+from covfuzz.targets.sdfg.building import FAILURES, Built, build_valid, is_deliberate, rule_of, traceback_of
+
+_VALIDATE = "sdfg.validate()\n"
+_PROPAGATE = "dace.sdfg.propagation.propagate_memlets_sdfg(sdfg)\n"
+_GPU_BACKEND = 'dace.Config.set("compiler", "cuda", "backend", value="cuda")  # No GPU is needed to generate code.\n'
+
+
+class Stage(NamedTuple):
+    """One application of a step."""
+
+    name: str
+    source: str
+
+
+def start(tree: Node) -> Built:
+    """A valid graph, with the memlets around its scopes narrowed as DaCe's frontend has them."""
+    built = build_valid(tree)
+    if built.script.has_scopes:
+        apply(built, Stage("propagate_memlets_sdfg", _PROPAGATE))
+    return built
+
+
+def apply(built: Built, stage: Stage) -> None:
+    """Raises the finding if the stage crashes or leaves an invalid graph."""
+    try:
+        built.run(f"\n{stage.source}")
+    except NotImplementedError as error:
+        raise Rejected(f"{stage.name} says that this case is not implemented: {error}") from None
+    except InvalidSDFGError as error:
+        raise _invalid(built, stage.name, error) from None
+    except FAILURES as error:
+        raise crash(built, stage.name, error) from None
+    try:
+        built.run(_VALIDATE)
+    except FAILURES as error:
+        raise _invalid(built, stage.name, error) from None
+
+
+def crash(built: Built, culprit: str, error: BaseException) -> Finding:
+    """The innermost transformation on the stack is at fault, not the graph method that it called."""
+    finding = built.blame(error, culprit, "dace.transformation")
+    if "in dace.transformation" not in finding.site:
+        return built.blame(error, culprit)
+    return finding
+
+
+def _invalid(built: Built, culprit: str, error: BaseException) -> Finding:
+    # Saving the invalid graph can fail in its turn.
+    cause = error if isinstance(error, InvalidSDFGError) else error.__context__
+    if isinstance(cause, InvalidSDFGError):
+        summary, site = str(cause.message), rule_of(cause)
+    else:
+        summary, site = f"the validator fails with {Finding.from_exception(error, '', 'dace').summary}", "broken"
+    summary = f"its output is invalid: {summary[:160]}"
+    return Finding("invalid-output", culprit, summary, site, traceback_of(error), {"script": built.source})
+
+
+def generate(built: Built) -> native.Source:
+    """Consumes the graph. The culprit of a finding is yet to be found."""
+    is_for_device = steps.needs_device(built.sdfg)
+    built.run(_GPU_BACKEND * is_for_device)
+    try:
+        return native.generate(built.sdfg, validate=False)
+    except FAILURES as error:
+        built.source += "sdfg.generate_code()\n"
+        # A device's code generator takes only some graphs, and says so.
+        if isinstance(error, NotImplementedError) or (is_for_device and is_deliberate(error)):
+            raise Rejected(f"the code generator declines: {type(error).__name__}") from None
+        finding = built.blame(error, "codegen", "dace.codegen")
+        if isinstance(error, InvalidSDFGError):
+            finding.site += f": {rule_of(error)}"
+        raise finding from None
+
+
+def replay(tree: Node, stages: list[Stage]) -> Built:
+    built = start(tree)
+    for stage in stages:
+        apply(built, stage)
+    return built
+
+
+def taken_apart(tree: Node, stages: list[Stage]) -> list[Stage]:
+    """With each pipeline replaced by those of its passes that change the graph."""
+    parts: list[Stage] = []
+    for number, stage in enumerate(stages):
+        step = steps.catalog().get(stage.name)
+        if step and step.family == "pipeline":
+            parts += map(Stage._make, steps.trace(step, replay(tree, stages[:number]).sdfg, {}))
+        else:
+            parts.append(stage)
+    return parts
+
+
+def prefixes(tree: Node, stages: list[Stage]) -> Iterator[tuple[list[Stage], Built]]:
+    """The graph before any stage and after each. Every one is built afresh, as a reproducer would."""
+    for length in range(len(stages) + 1):
+        yield stages[:length], replay(tree, stages[:length])

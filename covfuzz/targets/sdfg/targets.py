@@ -1,0 +1,95 @@
+"""The targets for DaCe. They import it only in `prepare`, once it can be instrumented."""
+
+import importlib
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from covfuzz.grammar import Node
+from covfuzz.target import Target
+from covfuzz.targets.sdfg import versions
+from covfuzz.targets.sdfg.language import weights
+from covfuzz.targets.sdfg.language.syntax import GRAMMAR
+from covfuzz.targets.sdfg.language.traits import traits
+from covfuzz.targets.sdfg.repair import repair, require_well_formed
+
+_CORE = ["dace.sdfg", "dace.memlet", "dace.subsets", "dace.data"]
+
+
+def _later(module: str, function: str) -> Any:
+    """A function of a module that imports DaCe."""
+
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        return getattr(importlib.import_module(f"{__package__}.{module}"), function)(*arguments, **keywords)
+
+    return call
+
+
+def _target(name: str, module: str, arguments: dict[str, Any] | None = None, **fields: Any) -> Target:
+    """`module` has the target's functions, which also get `arguments`."""
+
+    def function(function_name: str) -> Any:
+        return partial(_later(module, function_name), **(arguments or {}))
+
+    def run(tree: Node) -> object:
+        require_well_formed(tree)
+        return function("check")(tree)
+
+    fields.setdefault("compiler", versions.compiler)
+    return Target(
+        GRAMMAR,
+        run,
+        name=name,
+        extension="dace",
+        takes_tree=True,
+        reports_findings=True,
+        repair=repair,
+        traits=traits,
+        prepare=function("prepare"),
+        explore=function("explore"),
+        unpack=function("unpack"),
+        lower=_later("reproducer", "lowered"),
+        lowered_extension="sdfg",
+        **fields,
+    )
+
+
+def validate() -> Target:
+    return _target("validate", "validation", instrument=_CORE, weights=weights.FOR_VALIDATION, size=50, timeout=5)
+
+
+def roundtrip() -> Target:
+    instrument = [*_CORE, "dace.serialize", "dace.properties", "dace.symbolic", "dace.dtypes"]
+    return _target("roundtrip", "copying", instrument=instrument, weights=weights.FOR_SERIALIZATION, size=70)
+
+
+def _running(name: str, instrument: list[str], odds: dict[str, float], **arguments: Any) -> Target:
+    def compiler() -> str:
+        _later("native", "require_compiler")()
+        return versions.compiler()
+
+    return _target(
+        name,
+        "running",
+        arguments,
+        compiler=compiler,
+        instrument=instrument,
+        weights=weights.FOR_RUNNING | {"region": versions.REGION_ODDS} | odds,
+        size=90,
+        timeout=20,
+        check_batch=_later("running", "check_batch"),
+        batch_size=96,
+    )
+
+
+def simplify() -> Target:
+    return _running("simplify", ["dace.transformation", "dace.sdfg"], {"apply": 0.7}, mode="simplify")
+
+
+def transform(apply: Sequence[str] = ()) -> Target:
+    instrument = ["dace.transformation", "dace.libraries.standard", "dace.libraries.blas"]
+    return _running("transform", instrument, {"apply": 2.2}, mode="transform", focus=tuple(apply))
+
+
+def compile_and_run() -> Target:
+    return _running("compile", ["dace.codegen", "dace.sdfg.propagation"], {}, mode="compile")
