@@ -76,7 +76,7 @@ def run(
         for first in range(0, len(trees), target.batch_size):
             outcomes += executor.check(trees[first : first + target.batch_size])
     rows, failures = [], 0
-    for path, outcome in zip(paths, outcomes, strict=True):
+    for path, tree, outcome in zip(paths, trees, outcomes, strict=True):
         regression = regressions.get(path)
         is_expected = bool(regression and outcome.shows(regression.finding))
         failures += not outcome.passes and not is_expected
@@ -85,6 +85,8 @@ def run(
             {"file": str(path), "outcome": outcome.label, "culprit": culprit, "summary": outcome.summary}
         )
         note = " [known]" if is_expected else f" [failed on {regression.compiler}]" if regression else ""
+        if regression and (reason := target.cannot_show(tree, regression.finding)):
+            note = f" [skipped: {reason}]"
         if files or regression or not outcome.passes:
             cause = "".join(f": {part}" for part in (culprit, outcome.summary) if part)
             say(f"{path}: {outcome.label}{cause}{note}", aside=as_json)

@@ -1,0 +1,1 @@
+"""The `shuffle` target: LLVM's lowering of vector shuffles and selects, checked lane by lane."""
