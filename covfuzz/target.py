@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import traceback
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -178,6 +178,10 @@ class Target:
     explore: Callable[[Any], object] | None = None
     """Stands in for `run` while fuzzing, and may amend the tree with choices that only the compiler can
     make. The amended program is what gets stored, and `run` must give the same verdict on it."""
+    recheck: Callable[[Any, Finding], object] | None = None
+    """Stands in for `run` while reducing, and may stop once it is clear that this finding won't show."""
+    shortcuts: Callable[[Node, Finding], Iterable[Node]] = lambda tree, finding: ()
+    """Programs that may show the finding more directly. Reduction starts from the first that does."""
     feature_slots: int = 4096
     forget_features: Callable[[], object] = lambda: None
     """For a target that reports each feature only once in a process: makes it report them all again."""

@@ -14,10 +14,10 @@ from covfuzz.execution.executor import Executor
 from covfuzz.grammar import Node, decode, encode, reduce
 from covfuzz.target import CANNOT_REPRODUCE, Deferred, Finding, Outcome
 
-_LONGEST_REDUCTION = 45.0
+_LONGEST_REDUCTION = 20.0
 _LONGEST_REPRODUCER = 120.0
 _RETRIES = 3
-_BATCH_WIDTH = 6
+_BATCH_WIDTH = 4
 _INTERPRETERS = {"repro.py": sys.executable, "repro.sh": "sh"}
 
 
@@ -53,21 +53,26 @@ def triage(executor: Executor, task: Task, is_stopped: Callable[[], bool]) -> tu
 
 def shrink(executor: Executor, tree: Node, finding: Finding) -> Iterator[tuple[Node, Finding]]:
     """The best program so far and its finding, after every round of tests."""
-    latest = finding
+    target, latest = executor.target, finding
+    is_deferred = isinstance(executor.run(encode(target.language.start, tree), wanted=finding)[0], Deferred)
 
     def test(candidates: list[Node]) -> list[bool]:
         nonlocal latest
-        outcomes = executor.check(candidates)
+        if is_deferred:
+            outcomes = executor.check(candidates, latest)
+        else:
+            # Deferred work cannot show a finding that comes before it.
+            results = (executor.run(encode(target.language.start, c), wanted=latest)[0] for c in candidates)
+            outcomes = [result if isinstance(result, Outcome) else Outcome("ok") for result in results]
         verdicts = [outcome.shows(finding) for outcome in outcomes]
         if any(verdicts):
             latest = outcomes[verdicts.index(True)].finding or latest
         return verdicts
 
-    target = executor.target
+    tree = next((short for short in target.shortcuts(tree, finding) if test([short])[0]), tree)
+    yield tree, latest
     # A batch costs little more than one program, so it pays to try a few candidates ahead.
-    is_deferred = isinstance(executor.run(encode(target.language.start, tree))[0], Deferred)
-    width = _BATCH_WIDTH if is_deferred else 1
-    for best in reduce(target.language, tree, test, target.make_valid, width):
+    for best in reduce(target.language, tree, test, target.make_valid, _BATCH_WIDTH if is_deferred else 1):
         yield best, latest
 
 

@@ -69,9 +69,11 @@ class Executor:
             os.close(descriptor)
         shutil.rmtree(self.scratch, ignore_errors=True)
 
-    def run(self, data: bytes, exploring: bool = False) -> tuple[Outcome | Deferred, bytes]:
+    def run(
+        self, data: bytes, exploring: bool = False, wanted: Finding | None = None
+    ) -> tuple[Outcome | Deferred, bytes]:
         """The verdict or the work left to do, and the program as it ran."""
-        result = self.call(verdict.run_program, data, exploring)
+        result = self.call(verdict.run_program, data, exploring, wanted)
         return (result, data) if isinstance(result, Outcome) else result
 
     def finish(self, works: list[Any]) -> list[Outcome]:
@@ -84,9 +86,9 @@ class Executor:
         half = len(works) // 2
         return self.finish(works[:half]) + self.finish(works[half:]) if half else [result]
 
-    def check(self, trees: Sequence[Node]) -> list[Outcome]:
-        """The final outcome of each program."""
-        results = [self.run(encode(self._start, tree))[0] for tree in trees]
+    def check(self, trees: Sequence[Node], wanted: Finding | None = None) -> list[Outcome]:
+        """The final outcome of each program. With `wanted`, it only tells whether that finding shows."""
+        results = [self.run(encode(self._start, tree), wanted=wanted)[0] for tree in trees]
         finished = iter(self.finish([result.work for result in results if isinstance(result, Deferred)]))
         return [next(finished) if isinstance(result, Deferred) else result for result in results]
 
@@ -184,6 +186,8 @@ class Executor:
             connection.send_bytes(pickle.dumps(result))
 
     def _isolate(self) -> None:
+        # If it stayed enabled, as under pytest, enabling it below would not set its handlers again.
+        faulthandler.disable()
         for number in signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP, signal.SIGPIPE}:
             signal.signal(number, signal.SIG_DFL)
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

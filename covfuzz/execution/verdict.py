@@ -7,13 +7,18 @@ from covfuzz.grammar import decode, encode
 from covfuzz.target import Deferred, Finding, HarnessError, Outcome, Reached, Rejected, Target, Timeout
 
 
-def run_program(target: Target, data: bytes, exploring: bool) -> tuple[Outcome | Deferred, bytes]:
+def run_program(
+    target: Target, data: bytes, exploring: bool, wanted: Finding | None
+) -> tuple[Outcome | Deferred, bytes]:
     """The verdict, and the program as it ran."""
     grammar = target.language
     tree = decode(grammar.start, data)
     explore = target.explore if exploring else None
     try:
-        result = (explore or target.run)(tree if target.takes_tree else grammar.print(tree))
+        program = tree if target.takes_tree else grammar.print(tree)
+        result = (
+            target.recheck(program, wanted) if wanted and target.recheck else (explore or target.run)(program)
+        )
         verdict = result if isinstance(result, Deferred) else Outcome("ok")
     except BaseException as error:
         verdict = judge(target, error)

@@ -4,7 +4,7 @@ import random
 from bisect import bisect
 from collections import Counter
 from collections.abc import Mapping
-from itertools import accumulate, islice
+from itertools import accumulate
 from typing import Any
 
 from covfuzz.grammar.grammar import Grammar
@@ -54,7 +54,7 @@ class Generator:
         return production
 
     def name(self, definition: Production) -> str:
-        return self.rng.choice(list(islice(self.grammar.names(definition), _NAME_POOL)))
+        return self.rng.choice(definition.names[:_NAME_POOL])
 
     def repeat_odds(self, repeat: Repeat) -> float:
         return self._weights.get(repeat.item.name, 1.0)

@@ -33,7 +33,9 @@ class Grammar:
         self.productions = list(dict.fromkeys(p for rule in self.rules.values() for p in rule.productions))
         self._by_kind = {production.kind: production for production in reversed(self.productions)}
         self._by_kind |= {repr(production): production for production in self.productions}
-        self._names = names or {}
+        for production in self.productions:
+            if production.defines and isinstance(terminal := production.slots[0], Terminal):
+                production.names = (names or {}).get(production.rule, terminal.simplest)
         self._parser = Parser(parser, self.rules)
         ignored = [t.pattern.to_regexp() for t in parser.terminals if t.name in parser.ignore_tokens]
         self._ignored = {space for space in " \n" if any(re.fullmatch(p, space) for p in ignored)}
@@ -59,7 +61,7 @@ class Grammar:
         """The names that a `def_` production gives out, in order."""
         terminal = definition.slots[0]
         assert isinstance(terminal, Terminal)
-        first = self._names.get(definition.rule, terminal.simplest)
+        first = definition.names
         yield from first
         if terminal.accepts(f"{first[0]}1"):
             yield from filter(terminal.accepts, (f"{first[0]}{number}" for number in count(1)))

@@ -10,8 +10,8 @@ from covfuzz.grammar.rules import Repeat, Rule
 from covfuzz.grammar.terminal import Terminal
 from covfuzz.grammar.tree import Node, Site, fits, minimal, rebuilt, sites
 
-_Pass = Callable[[Site], Iterator[Any]]
-"""Proposes smaller values for one place, the boldest first."""
+_Pass = Callable[[Site, set[str]], Iterator[Any]]
+"""Proposes smaller values for one place, the boldest first. It also gets the names that the tree uses."""
 
 
 def reduce(
@@ -27,23 +27,30 @@ def reduce(
     """
     tried: set[bytes] = set()
 
-    def order(candidate: Node) -> tuple[int, int, bytes]:
+    def order(candidate: Node) -> tuple[int, list[int], int, bytes]:
+        """Fewer nodes, then earlier alternatives, then shorter and smaller tokens."""
+        choices = [s.slot.index[s.value.production] for s in sites(candidate) if isinstance(s.slot, Rule)]
         data = encode(grammar.start, candidate)
-        return sum(1 for _ in candidate.walk()), len(data), data
+        return len(choices), choices, len(data), data
 
     def candidates(best: Node, propose: _Pass, first: int) -> Iterator[tuple[int, bytes, Node]]:
         bound, offered = order(best), set()
-        for number, site in enumerate(sites(best)[first:], first):
+        places = sites(best)
+        used = {node.children[0] for node in best.walk() if node.production.uses}
+        if propose is _deletions:
+            # The heaviest list first: what it loses need not be tried piece by piece.
+            places = sorted((s for s in places if isinstance(s.slot, Repeat)), key=_weight, reverse=True)
+        for number, site in enumerate(places[first:], first):
             original = site.value
-            for value in propose(site):
+            for value in propose(site, used):
                 site.put(value)
                 candidate = best.copy()
                 site.put(original)
                 make_valid(candidate)
                 key = order(candidate)
-                if key < bound and key[2] not in tried and key[2] not in offered:
-                    offered.add(key[2])
-                    yield number, key[2], candidate
+                if key < bound and key[-1] not in tried and key[-1] not in offered:
+                    offered.add(key[-1])
+                    yield number, key[-1], candidate
 
     best, previous = tree.copy(), None
     while best is not previous:
@@ -59,11 +66,17 @@ def reduce(
                 yield best
 
 
-def _deletions(site: Site) -> Iterator[Any]:
-    if not isinstance(site.slot, Repeat):
-        return
+def _weight(site: Site) -> int:
+    return sum(1 for item in site.value if isinstance(item, Node) for _ in item.walk())
+
+
+def _deletions(site: Site, used: set[str]) -> Iterator[Any]:
+    assert isinstance(site.slot, Repeat)
     items = site.value
     length = len(items) - site.slot.low
+    needed = [item for item in items if not _defines_only_unused(item, used)]
+    if site.slot.low <= len(needed) < len(items):
+        yield needed
     while length > 0:
         # From the end, since later items tend to depend on earlier ones.
         for stop in range(len(items), length - 1, -length):
@@ -71,7 +84,13 @@ def _deletions(site: Site) -> Iterator[Any]:
         length //= 2
 
 
-def _hoists(site: Site) -> Iterator[Any]:
+def _defines_only_unused(item: Any, used: set[str]) -> bool:
+    parts = item.children if isinstance(item, Node) else []
+    names = {part.children[0] for part in parts if isinstance(part, Node) and part.production.defines}
+    return bool(names) and names.isdisjoint(used)
+
+
+def _hoists(site: Site, used: set[str]) -> Iterator[Any]:
     """Replace a node by one inside it, or an item of a list by the items of a list inside it."""
     if isinstance(site.slot, Rule):
         yield from (inner.value for inner in sites(site.value) if fits(inner.value, site.slot))
@@ -85,7 +104,7 @@ def _hoists(site: Site) -> Iterator[Any]:
                         yield flattened
 
 
-def _simplifications(site: Site) -> Iterator[Any]:
+def _simplifications(site: Site, used: set[str]) -> Iterator[Any]:
     value = site.value
     if isinstance(site.slot, Rule) and not (site.slot.shortest.defines or site.slot.shortest.uses):
         yield minimal(site.slot)

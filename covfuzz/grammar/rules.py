@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from covfuzz.errors import UsageError
@@ -53,6 +53,8 @@ class Production:
         space = rest.partition("_")[0] if is_name else ""
         self.defines = space if role == "def" else ""
         self.uses = space if role == "use" else ""
+        self.names: Sequence[str] = ()
+        """For a definition, the names to give out first."""
         self.opens_scope = self.rule.endswith("_scope")
         self.closes_scope = self.rule.endswith("_closed_scope")
 

@@ -29,7 +29,7 @@ _ATTEMPTS = 200
 class Terminal:
     """A token whose text varies."""
 
-    min_size = 1
+    min_size = 0
 
     def __init__(self, name: str, pattern: str, keywords: Collection[str]) -> None:
         self.name = name

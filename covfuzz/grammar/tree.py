@@ -60,7 +60,7 @@ def copy_of(value: Any) -> Any:
 def minimal(slot: Slot) -> Any:
     """The shortest completion."""
     if isinstance(slot, Rule):
-        return rebuilt(slot.shortest, [])
+        return rebuilt(slot.shortest, list(slot.shortest.names[:1]))
     if isinstance(slot, Terminal):
         return slot.simplest[0]
     return [minimal(slot.item) for _ in range(slot.low)]

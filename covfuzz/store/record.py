@@ -48,7 +48,9 @@ class Record:
     def load(cls, path: Path) -> Record:
         fields = read_json(path)
         try:
-            finding = Finding(**{name: fields.pop(name) for name in Finding.__dataclass_fields__ & fields.keys()})
+            finding = Finding(
+                **{name: fields.pop(name) for name in Finding.__dataclass_fields__ & fields.keys()}
+            )
             return cls(finding=finding, **fields)
         except (KeyError, TypeError) as error:
             raise UsageError(f"{path}: not a finding ({error}): repair or delete it") from None

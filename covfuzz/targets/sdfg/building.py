@@ -4,8 +4,8 @@ import dis
 import re
 import traceback
 import warnings
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import dace
 
@@ -22,12 +22,20 @@ _RAISE = dis.opmap["RAISE_VARARGS"]
 _SETTINGS_OF_SCRIPTS = ("validate_undefs", "check_race_conditions")
 
 
+class Stage(NamedTuple):
+    """One application of a step."""
+
+    name: str
+    source: str
+
+
 @dataclass
 class Built:
     script: Script
     variables: dict[str, Any]
     source: str = ""
     """All that has run so far."""
+    stages: list[Stage] = field(default_factory=list)
 
     @property
     def sdfg(self) -> dace.SDFG:
@@ -44,8 +52,12 @@ class Built:
         """A crash in the last source that ran. Where in DaCe it happened is what identifies it."""
         finding = Finding.from_exception(error, culprit, package)
         finding.precision = "exact"
-        finding.context["script"] = self.source
+        finding.context = self.context
         return finding
+
+    @property
+    def context(self) -> dict[str, Any]:
+        return {"script": self.source, "stages": list(self.stages)}
 
 
 def build(tree: Node) -> Built:

@@ -11,9 +11,9 @@ from covfuzz.errors import UsageError
 from covfuzz.grammar import Node
 from covfuzz.target import Finding, Rejected
 from covfuzz.targets.sdfg import steps
-from covfuzz.targets.sdfg.building import FAILURES, Built
+from covfuzz.targets.sdfg.building import FAILURES, Built, Stage
 from covfuzz.targets.sdfg.language.syntax import GRAMMAR, inner
-from covfuzz.targets.sdfg.stages import Stage, crash
+from covfuzz.targets.sdfg.stages import crash
 
 _MOST_SITES = 8
 _MOST_TRIES = 24
@@ -46,7 +46,9 @@ def stage_of(built: Built, statement: Node, focus: Sequence[str]) -> Stage:
 
 
 def _options(statement: Node) -> dict[str, steps.Value]:
-    return {str(option.children[0]): _value(option.children[1]) for option in inner(statement.children[1], [])}
+    return {
+        str(option.children[0]): _value(option.children[1]) for option in inner(statement.children[1], [])
+    }
 
 
 def _value(node: Node) -> steps.Value:
@@ -92,7 +94,7 @@ class Chooser:
         self._matching_crashes: Counter[str] = Counter()
 
     def amend(self, built: Built, statement: Node, salt: int) -> Stage | None:
-        """The statement's own step if that applies, else another. Hashes of the program stand in for chance."""
+        """The statement's own step if that applies, else another. `salt` stands in for chance."""
         named = [statement.children[0]] if statement.children[0] in self._candidates else []
         asked = list(_options(statement).items())
         for name in dict.fromkeys([*named, *self._ranked(salt)[:_MOST_TRIES]]):

@@ -9,12 +9,12 @@ import numpy as np
 from covfuzz.grammar import decode
 from covfuzz.target import Finding, Rejected
 from covfuzz.targets.sdfg import native, stages
+from covfuzz.targets.sdfg.building import Stage
 from covfuzz.targets.sdfg.language.arithmetic import Array
 from covfuzz.targets.sdfg.language.reference import Run
 from covfuzz.targets.sdfg.language.syntax import GRAMMAR
 from covfuzz.targets.sdfg.native.jobs import Result
 from covfuzz.targets.sdfg.native.stock import driver_source
-from covfuzz.targets.sdfg.stages import Stage
 
 _MOST_SHOWN = 40
 
@@ -50,7 +50,7 @@ def check_batch(works: list[Work]) -> list[Finding | None]:
 
 def _history(work: Work) -> list[Work]:
     tree = decode(GRAMMAR.start, work.program)
-    history = []
+    history: list[Work] = []
     # A replay of a pipeline's passes may fail in other ways. Then the pipeline keeps the blame.
     with suppress(Finding, Rejected):
         parts = stages.taken_apart(tree, work.stages)
@@ -93,15 +93,23 @@ def _finding(work: Work, result: Result) -> Finding | None:
         details += f"expected {name} = {_shown(run.expected[name])}\nactual   {name} = {_shown(values)}"
         finding = Finding("wrong-result", culprit, summary, details=details)
     elif result.stage == "build":
-        finding = Finding("build-error", culprit, result.message.partition("\n")[0][:160], result.site, result.message)
+        finding = Finding(
+            "build-error", culprit, result.message.partition("\n")[0][:160], result.site, result.message
+        )
         runs, finding.precision = [], "vague" if culprit == "codegen" else "normal"
     elif result.stage == "arguments":
         finding = Finding("invalid-output", culprit, result.message, "arguments")
     else:
         # A stray access shows as a wrong value, a crash or a hang by chance, so they are one kind of bug.
-        finding = Finding("wrong-result", culprit, f"the program goes wrong as it runs: {result.message}"[:160])
+        finding = Finding(
+            "wrong-result", culprit, f"the program goes wrong as it runs: {result.message}"[:160]
+        )
         has_guards = result.stage == "guard"
-    finding.context = {"script": work.script + driver(runs, work.is_optimized, has_guards), "stages": work.stages}
+    finding.context = {
+        "script": work.script + driver(runs, work.is_optimized, has_guards),
+        "stages": work.stages,
+        "generates": True,
+    }
     return finding
 
 

@@ -3,7 +3,7 @@
 import zlib
 
 from covfuzz.grammar import Node, encode
-from covfuzz.target import Finding, Rejected
+from covfuzz.target import Finding
 from covfuzz.targets.sdfg import reproducer
 from covfuzz.targets.sdfg.building import build, build_valid
 from covfuzz.targets.sdfg.language.syntax import EXAMPLE, GRAMMAR, Program

@@ -9,14 +9,14 @@ from covfuzz import feedback
 from covfuzz.grammar import Node, encode
 from covfuzz.target import Deferred, Finding, Rejected
 from covfuzz.targets.sdfg import comparing, native, reproducer, stages, steps
-from covfuzz.targets.sdfg.building import Built, require_supported
+from covfuzz.targets.sdfg.building import Built, Stage
 from covfuzz.targets.sdfg.choosing import Chooser, stage_of, step_named
 from covfuzz.targets.sdfg.comparing import Work
 from covfuzz.targets.sdfg.language import reference
 from covfuzz.targets.sdfg.language.arithmetic import Undefined
 from covfuzz.targets.sdfg.language.syntax import EXAMPLE, GRAMMAR, Program
 from covfuzz.targets.sdfg.repair.observing import observe_dead_transients
-from covfuzz.targets.sdfg.stages import Stage
+from covfuzz.targets.sdfg.shortcuts import PIPELINES
 
 check_batch = comparing.check_batch
 _VARIANTS = 3
@@ -30,11 +30,19 @@ def prepare(mode: str, focus: Sequence[str] = ()) -> None:
     check(GRAMMAR.parse(EXAMPLE), mode)
 
 
-def check(tree: Node, mode: str, focus: Sequence[str] = ()) -> Deferred | None:
+def check(tree: Node, mode: str, focus: Sequence[str] = (), generates: bool = True) -> Deferred | None:
     """A program without `apply` gets `simplify` from that target, and the steps in focus from `transform`."""
     defaults = ["simplify"] if mode == "simplify" else focus
     statements = Program.of(tree).steps or [GRAMMAR.node("apply", name, [], []) for name in defaults]
-    return _check(tree, [] if mode == "compile" else statements, partial(stage_of, focus=focus))
+    return _check(tree, [] if mode == "compile" else statements, partial(stage_of, focus=focus), generates)
+
+
+def recheck(tree: Node, finding: Finding, mode: str, focus: Sequence[str] = ()) -> Deferred | None:
+    names = [statement.children[0] for statement in Program.of(tree).steps]
+    is_step = finding.culprit in steps.catalog() and mode == "transform" and not focus
+    if is_step and {finding.culprit, *PIPELINES}.isdisjoint(names):
+        return None
+    return check(tree, mode, focus, generates=finding.context.get("generates", False))
 
 
 def explore(tree: Node, mode: str, focus: Sequence[str] = ()) -> Deferred | None:
@@ -45,7 +53,9 @@ def explore(tree: Node, mode: str, focus: Sequence[str] = ()) -> Deferred | None
     if mode == "compile":
         return check(tree, mode)
     statements, chooser = Program.of(tree).steps, _chooser(mode, focus)
-    asked = statements[:_MOST_STEPS] or [GRAMMAR.node("apply", "simplify" if mode == "simplify" else "any", [], [])]
+    asked = statements[:_MOST_STEPS] or [
+        GRAMMAR.node("apply", "simplify" if mode == "simplify" else "any", [], [])
+    ]
     statements.clear()
 
     def amend(built: Built, statement: Node) -> Stage | None:
@@ -69,7 +79,9 @@ def _chooser(mode: str, focus: tuple[str, ...]) -> Chooser:
     return Chooser([step_named(name) for name in names])
 
 
-def _check(tree: Node, statements: list[Node], find: Callable[[Built, Node], Stage | None]) -> Deferred | None:
+def _check(
+    tree: Node, statements: list[Node], find: Callable[[Built, Node], Stage | None], generates: bool = True
+) -> Deferred | None:
     built = stages.start(tree)
     done: list[Stage] = []
     try:
@@ -81,6 +93,8 @@ def _check(tree: Node, statements: list[Node], find: Callable[[Built, Node], Sta
         raise _blamed_within_pipeline(tree, done, finding) from None
     if statements and not done:
         raise Rejected("no step applies")
+    if not generates:
+        return None
     applied = [step_named(stage.name) for stage in done]
     is_runnable = all(step.runnable for step in applied) and not steps.needs_device(built.sdfg)
     try:
@@ -118,13 +132,11 @@ def _blamed_within_pipeline(tree: Node, done: list[Stage], finding: Finding) -> 
             return earlier
         except Rejected:
             pass
-    finding.context["stages"] = done
     return finding
 
 
 def _blamed_for_codegen(tree: Node, done: list[Stage], finding: Finding) -> Finding:
     """The first stage after which the code generator fails."""
-    finding.context["stages"] = done
     finding.culprit = done[-1].name if done else "codegen"
     with suppress(Finding, Rejected):
         for prefix, built in stages.prefixes(tree, stages.taken_apart(tree, done)) if done else ():
@@ -132,7 +144,6 @@ def _blamed_for_codegen(tree: Node, done: list[Stage], finding: Finding) -> Find
                 stages.generate(built)
             except Finding as earliest:
                 earliest.culprit = prefix[-1].name if prefix else "codegen"
-                earliest.context["stages"] = prefix
                 return earliest
     return finding
 

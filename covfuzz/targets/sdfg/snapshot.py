@@ -22,7 +22,16 @@ def first_change(before: Snapshot, after: Snapshot) -> str:
     if [kind for kind, _ in before] != [kind for kind, _ in after]:
         return "the nodes and edges"
     pairs = zip(before, after, strict=True)
-    return next((f"{kind}.{name}" for (kind, old), (_, new) in pairs if old != new for name in old if old[name] != new[name]), "")
+    return next(
+        (
+            f"{kind}.{name}"
+            for (kind, old), (_, new) in pairs
+            if old != new
+            for name in old
+            if old[name] != new[name]
+        ),
+        "",
+    )
 
 
 def _parts(graph: dace.SDFG) -> Iterator[Any]:

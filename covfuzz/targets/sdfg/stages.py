@@ -1,37 +1,46 @@
 """Takes a graph through a sequence of stages, and finds the first at which something goes wrong."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from dace.sdfg import InvalidSDFGError
 
 from covfuzz.grammar import Node
 from covfuzz.target import Finding, Rejected
-from covfuzz.targets.sdfg import native, steps
-from covfuzz.targets.sdfg.building import FAILURES, Built, build_valid, is_deliberate, rule_of, traceback_of
+from covfuzz.targets.sdfg import native, steps, versions
+from covfuzz.targets.sdfg.building import (
+    FAILURES,
+    Built,
+    Stage,
+    build_valid,
+    is_deliberate,
+    rule_of,
+    traceback_of,
+)
 
 _VALIDATE = "sdfg.validate()\n"
 _PROPAGATE = "dace.sdfg.propagation.propagate_memlets_sdfg(sdfg)\n"
-_GPU_BACKEND = 'dace.Config.set("compiler", "cuda", "backend", value="cuda")  # No GPU is needed to generate code.\n'
-
-
-class Stage(NamedTuple):
-    """One application of a step."""
-
-    name: str
-    source: str
+_PROPAGATE_BY_STATE = """\
+for state in sdfg.all_states():
+    dace.sdfg.propagation.propagate_memlets_state(sdfg, state)
+"""
+_GPU_BACKEND = (
+    'dace.Config.set("compiler", "cuda", "backend", value="cuda")  # No GPU is needed to generate code.\n'
+)
 
 
 def start(tree: Node) -> Built:
     """A valid graph, with the memlets around its scopes narrowed as DaCe's frontend has them."""
     built = build_valid(tree)
     if built.script.has_scopes:
-        apply(built, Stage("propagate_memlets_sdfg", _PROPAGATE))
+        by_state = built.script.has_regions and not versions.PROPAGATES_THROUGH_REGIONS
+        apply(built, Stage("propagate_memlets", _PROPAGATE_BY_STATE if by_state else _PROPAGATE))
+        built.stages.clear()
     return built
 
 
 def apply(built: Built, stage: Stage) -> None:
     """Raises the finding if the stage crashes or leaves an invalid graph."""
+    built.stages.append(stage)
     try:
         built.run(f"\n{stage.source}")
     except NotImplementedError as error:
@@ -60,9 +69,12 @@ def _invalid(built: Built, culprit: str, error: BaseException) -> Finding:
     if isinstance(cause, InvalidSDFGError):
         summary, site = str(cause.message), rule_of(cause)
     else:
-        summary, site = f"the validator fails with {Finding.from_exception(error, '', 'dace').summary}", "broken"
+        summary, site = (
+            f"the validator fails with {Finding.from_exception(error, '', 'dace').summary}",
+            "broken",
+        )
     summary = f"its output is invalid: {summary[:160]}"
-    return Finding("invalid-output", culprit, summary, site, traceback_of(error), {"script": built.source})
+    return Finding("invalid-output", culprit, summary, site, traceback_of(error), built.context)
 
 
 def generate(built: Built) -> native.Source:
@@ -77,6 +89,7 @@ def generate(built: Built) -> native.Source:
         if isinstance(error, NotImplementedError) or (is_for_device and is_deliberate(error)):
             raise Rejected(f"the code generator declines: {type(error).__name__}") from None
         finding = built.blame(error, "codegen", "dace.codegen")
+        finding.context["generates"] = True
         if isinstance(error, InvalidSDFGError):
             finding.site += f": {rule_of(error)}"
         raise finding from None

@@ -12,6 +12,7 @@ from covfuzz.targets.sdfg.language import weights
 from covfuzz.targets.sdfg.language.syntax import GRAMMAR
 from covfuzz.targets.sdfg.language.traits import traits
 from covfuzz.targets.sdfg.repair import repair, require_well_formed
+from covfuzz.targets.sdfg.shortcuts import shortcuts
 
 _CORE = ["dace.sdfg", "dace.memlet", "dace.subsets", "dace.data"]
 
@@ -55,7 +56,9 @@ def _target(name: str, module: str, arguments: dict[str, Any] | None = None, **f
 
 
 def validate() -> Target:
-    return _target("validate", "validation", instrument=_CORE, weights=weights.FOR_VALIDATION, size=50, timeout=5)
+    return _target(
+        "validate", "validation", instrument=_CORE, weights=weights.FOR_VALIDATION, size=50, timeout=5
+    )
 
 
 def roundtrip() -> Target:
@@ -74,11 +77,15 @@ def _running(name: str, instrument: list[str], odds: dict[str, float], **argumen
         arguments,
         compiler=compiler,
         instrument=instrument,
-        weights=weights.FOR_RUNNING | {"region": versions.REGION_ODDS} | odds,
-        size=90,
+        weights=weights.FOR_RUNNING
+        | {"region": versions.REGION_ODDS, "plain_region": versions.REGION_ODDS / 8}
+        | odds,
+        size=80,
         timeout=20,
         check_batch=_later("running", "check_batch"),
         batch_size=96,
+        recheck=partial(_later("running", "recheck"), **arguments),
+        shortcuts=shortcuts,
     )
 
 

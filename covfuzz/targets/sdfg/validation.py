@@ -1,9 +1,8 @@
-"""The `validate` target: the validator accepts what is well formed, refuses what is not, and never crashes."""
+"""The `validate` target: the validator accepts just what is well formed, and never crashes."""
 
 import itertools
 from typing import Any
 
-import dace
 from dace.sdfg import InvalidSDFGError
 
 from covfuzz.grammar import Node
@@ -26,7 +25,7 @@ from covfuzz.targets.sdfg.snapshot import first_change, snapshot
 
 _THOROUGH_EVERY = 8
 _runs = itertools.count()
-_CANARY = RULES["isolated_node"].source + "\n"
+_CANARY = RULES["isolated_node"].source
 
 # The ends of reproducers. Each fails while the bug is there.
 _MAY_REJECT = """\
@@ -52,7 +51,9 @@ def is_accepted():
 
 
 """
-_SAME_VERDICT = 'if is_accepted() != is_accepted():\n    raise SystemExit("Validating again gave another verdict")\n'
+_SAME_VERDICT = (
+    'if is_accepted() != is_accepted():\n    raise SystemExit("Validating again gave another verdict")\n'
+)
 _SAME_GRAPH = """\
 before = sdfg.to_json()
 is_accepted()
@@ -75,7 +76,9 @@ def check(tree: Node, is_thorough: bool = True) -> None:
             raise _finding(built, "invalid-output", f"validation changed {change}", change, ending)
         if (_validate(built, call) is None) != (rejection is None):
             ending = _MUST_REPEAT.format(call=call) + _SAME_VERDICT
-            raise _finding(built, "invalid-output", "validating again gave another verdict", "verdict", ending)
+            raise _finding(
+                built, "invalid-output", "validating again gave another verdict", "verdict", ending
+            )
     if rejection and not planted:
         summary = f"a well-formed SDFG was rejected: {rejection.message}"
         finding = _finding(built, "false-rejection", summary, rule_of(rejection), f"{call}\n")
@@ -132,7 +135,7 @@ def _require_proper(built: Built, call: str, rejection: Any) -> None:
     except FAILURES as error:
         finding = _crash(built, error, ending)
         finding.summary = f"printing the rejection raised {finding.summary}"
-        if any(place.region != place.graph for place in built.script.places) or "ControlFlowRegion" in built.source:
+        if built.script.has_regions or "ControlFlowRegion" in built.source:
             # A wrong position fails in whichever way the block that is there happens to allow.
             finding.site = "printing a rejection in a graph with regions"
         raise finding from None

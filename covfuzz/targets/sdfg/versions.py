@@ -11,14 +11,17 @@ IS_DACE_1: bool = _VERSION.startswith("1.")
 TRANSPOSE = "dace.libraries.standard" if IS_DACE_1 else "dace.libraries.linalg.nodes"
 """The module of the Transpose library node."""
 REGIONS_FLAG = "using_experimental_blocks" if IS_DACE_1 else "using_explicit_control_flow"
-REGION_ODDS = 0.2 if IS_DACE_1 else 2.5
+REGION_ODDS = 0.12 if IS_DACE_1 else 2.5
 """Most passes of DaCe 1 know only state machines, and most of DaCe 2 only regions."""
 NESTED_TAKES_PARENT = IS_DACE_1
 NESTED_NEEDS_INTEGRATION = not IS_DACE_1
 MAPS_MAY_DESCEND = IS_DACE_1
+PROPAGATES_THROUGH_REGIONS = not IS_DACE_1
 HAS_FPGA = IS_DACE_1
 RULES_NOT_ENFORCED = (
-    set() if IS_DACE_1 else {"bank_type", "bank_syntax", "bank_symbolic", "bank_empty", "bank_shape", "several_banks"}
+    set()
+    if IS_DACE_1
+    else {"bank_type", "bank_syntax", "bank_symbolic", "bank_empty", "bank_shape", "several_banks"}
 )
 """Faults that break no rule of the installed validator."""
 

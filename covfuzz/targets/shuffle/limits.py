@@ -47,4 +47,4 @@ def _share_first_input(grammar: Grammar, program: Node, first: Node, surplus: li
     name = next(name for number in count() if (name := f"%a{number}") not in taken)
     definitions.insert(0, grammar.node("definition", grammar.node("def_value", name), first.copy()))
     for node in (first, *surplus):
-        node.become(grammar.node("name", grammar.node("use_value", name)))
+        node.become(grammar.node("name", grammar.node("reference", grammar.node("use_value", name))))

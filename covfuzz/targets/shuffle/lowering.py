@@ -60,7 +60,7 @@ class _Lowering:
                 return build.load(read_type(size, element), is_aligned=node.kind == "load_aligned")
             case Node("arg", [size, element]):
                 return build.argument(read_type(size, element))
-            case Node("name", [Node(_, [name])]):
+            case Node("name", [Node(_, [Node(_, [name])])]):
                 if name not in self._values:
                     raise Rejected(f"{name} is not defined")
                 self._unused.pop(name, None)

@@ -53,7 +53,7 @@ class _Typer:
                 if lanes and lanes != read_type(size, element).lanes:
                     size.become(self._node("counted", str(lanes)))
                 return read_type(size, element)
-            case Node("name", [use]):
+            case Node("name", [Node(_, [use])]):
                 suitable = [name for name, type_ in self.types.items() if wish.applied_to(type_) == type_]
                 if suitable and use.children[0] not in suitable:
                     use.children[0] = suitable[-1]

@@ -85,7 +85,6 @@ def test_a_planted_change_is_found_and_its_check_passes_once_fixed(site: str) ->
     assert not check_fails(finding)
 
 
-
 def test_one_change_does_not_hide_another(monkeypatch: pytest.MonkeyPatch) -> None:
     plant(monkeypatch, widen_symbol)
     plant(monkeypatch, FAULTS["Memlet.dynamic"])

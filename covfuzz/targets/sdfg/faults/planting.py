@@ -11,7 +11,6 @@ from covfuzz.targets.sdfg.faults.rules import RULES
 from covfuzz.targets.sdfg.language.syntax import Program, inner
 from covfuzz.targets.sdfg.lowering.script import Place
 
-
 _SETTINGS = {
     "undefined_symbols": 'dace.Config.set("experimental", "validate_undefs", value=True)\n',
     "race_conditions": 'dace.Config.set("experimental", "check_race_conditions", value=True)\n',
@@ -71,7 +70,7 @@ def _plant(fault: Node, places: list[Place], variables: dict[str, Any]) -> Plant
     sites = sites or [(place, rule.site.example) for place in places]
     place, naming = sites[choice % len(sites)]
     is_certain = rule.is_certain and name not in versions.RULES_NOT_ENFORCED
-    return Planted(name, at(place, f"{naming}{rule.source}\n"), place, is_certain)
+    return Planted(name, at(place, naming + rule.source), place, is_certain)
 
 
 def at(place: Place, source: str) -> str:

@@ -16,9 +16,8 @@ class Site(NamedTuple):
     """For each instance in a state, source that names it as the example names its own."""
 
 
-DATA = 'graph.add_transient("spare", [4], dace.float64)\n'
-MORE_DATA = 'graph.add_transient("extra", [4], dace.float64)\n'
-NEW_TASKLET = 'state.add_tasklet("more", {"a"}, {"b"}, "b = a")'
+DATA = 'graph.add_transient("spare", [4], dace.float64)'
+_TWO_ARRAYS = f'{DATA}\ngraph.add_transient("extra", [4], dace.float64)\n'
 _PARENT = "graph, " * versions.NESTED_TAKES_PARENT
 
 
@@ -59,7 +58,7 @@ def _links(state: Any) -> Iterator[str]:
 
 STATE = Site()
 TASKLET = Site(
-    f"""{DATA}{MORE_DATA}node = {NEW_TASKLET}
+    f"""{_TWO_ARRAYS}node = state.add_tasklet("more", {{"a"}}, {{"b"}}, "b = a")
 edge = state.add_edge(state.add_access("spare"), None, node, "a", dace.Memlet("spare[0]"))
 state.add_edge(node, "b", state.add_access("extra"), None, dace.Memlet("extra[0]"))
 """,
@@ -67,14 +66,16 @@ state.add_edge(node, "b", state.add_access("extra"), None, dace.Memlet("extra[0]
 )
 MEMLET = Site(TASKLET.example, _edges(lambda edge: edge.data.other_subset is None))
 COPY = Site(
-    f"""{DATA}{MORE_DATA}memlet = dace.Memlet("spare[0:2]", other_subset="1:3")
+    f"""{_TWO_ARRAYS}memlet = dace.Memlet("spare[0:2]", other_subset="1:3")
 edge = state.add_nedge(state.add_access("spare"), state.add_access("extra"), memlet)
 """,
     _edges(lambda e: e.data.other_subset and _class_of(e.src) == _class_of(e.dst) == "AccessNode"),
 )
+NEW_COPY = Site(COPY.example)
 MAP = Site(
-    f"""{DATA}{MORE_DATA}_, node, _ = state.add_mapped_tasklet(
-    "more", {{"p": "0:4"}}, {{"a": dace.Memlet("spare[p]")}}, "b = a", {{"b": dace.Memlet("extra[p]")}}, external_edges=True
+    f"""{_TWO_ARRAYS}_, node, _ = state.add_mapped_tasklet(
+    "more", {{"p": "0:4"}}, {{"a": dace.Memlet("spare[p]")}}, "b = a", {{"b": dace.Memlet("extra[p]")}},
+    external_edges=True
 )
 """,
     _nodes("MapEntry", lambda node: node.out_connectors),
@@ -90,14 +91,14 @@ state.add_nedge(body, leave, dace.Memlet())
     _nodes("ConsumeEntry", lambda node: True),
 )
 NEW_NESTED = Site(
-    f"""{DATA}{MORE_DATA}inner = dace.SDFG("more")
+    f"""{_TWO_ARRAYS}inner = dace.SDFG("more")
 inner.add_array("given", [4], dace.float64)
 inner.add_array("taken", [4], dace.float64)
 body = inner.add_state()
 body.add_nedge(body.add_access("given"), body.add_access("taken"), dace.Memlet("given[0:4]"))
 node = state.add_nested_sdfg(inner, {_PARENT}{{"given"}}, {{"taken"}})
 edge = state.add_edge(state.add_access("spare"), None, node, "given", dace.Memlet("spare[0:4]"))
-result = state.add_edge(node, "taken", state.add_access("extra"), None, dace.Memlet("extra[0:4]"))
+out = state.add_edge(node, "taken", state.add_access("extra"), None, dace.Memlet("extra[0:4]"))
 """
 )
 NESTED = Site(NEW_NESTED.example, _nodes("NestedSDFG", lambda node: node.out_connectors))

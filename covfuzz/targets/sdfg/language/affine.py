@@ -106,4 +106,9 @@ def _scaled(term: str, factor: int) -> Node:
 
 
 ZERO, ONE = Affine(0), Affine(1)
-_FOLDS: dict[str, Callable[[int, int], int]] = {"floor_divide": int.__floordiv__, "modulo": int.__mod__, "minimum": min, "maximum": max}
+_FOLDS: dict[str, Callable[[int, int], int]] = {
+    "floor_divide": int.__floordiv__,
+    "modulo": int.__mod__,
+    "minimum": min,
+    "maximum": max,
+}

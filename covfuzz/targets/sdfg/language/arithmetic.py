@@ -1,6 +1,5 @@
 """Exact arithmetic for the reference interpreter."""
 
-import functools
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -152,7 +151,10 @@ def _combined(conflict: str, left: Number, right: Number) -> Number:
 
 def reduce(conflict: str, operand: Array, axis: int | None) -> Array:
     def fold(values: Array) -> Number:
-        return functools.reduce(functools.partial(_combined, conflict), values, IDENTITIES[conflict])
+        total: Number = IDENTITIES[conflict]
+        for value in values:
+            total = _combined(conflict, total, value)
+        return total
 
     rows = operand.reshape(1, -1) if axis is None else np.moveaxis(operand, axis, -1)
     return np.array([fold(row) for row in rows.reshape(-1, rows.shape[-1])], object)
@@ -169,5 +171,5 @@ def inputs(dtype: str, count: int, seed: int) -> Array:
     scrambled = (np.arange(1, count + 1, dtype=np.uint32) * np.uint32(0x9E3779B1) + np.uint32(seed)) >> 8
     scrambled = scrambled.astype(np.int64) ** 2 >> 16
     if dtype == "bool":
-        return scrambled % 2 == 1
-    return (scrambled % 31 / 2 - 4.5 if dtype[0] == "f" else scrambled % 13 + 1).astype(DTYPES[dtype])
+        return np.array(scrambled % 2, bool)
+    return np.array(scrambled % 31 / 2 - 4 if dtype[0] == "f" else scrambled % 13 + 1, DTYPES[dtype])

@@ -40,7 +40,7 @@ def _collect(value: Any, found: Effects) -> None:
         _collect(value.children[:3], found)
         _collect_scope(value.children[3], value.children[4], found)
     elif value.kind == "graph":
-        _collect_scope(*value.children, found)
+        _collect_scope(value.children[0], value.children[1], found)
     elif value.kind == "consume":
         _collect_scope([value], value.children[2], found)
         # Consuming empties the stream.

@@ -29,7 +29,6 @@ from covfuzz.targets.sdfg.language.containers import (
     dimensions,
 )
 from covfuzz.targets.sdfg.language.syntax import (
-    ELEMENTS,
     UPDATES,
     Program,
     Range,
@@ -54,7 +53,7 @@ class Run:
 
 
 def run(program: Program, variant: int, backwards: bool = False) -> Run:
-    """`variant` picks the inputs and symbol values. `backwards` reverses every map, which must change nothing."""
+    """`variant` picks the inputs and symbols. `backwards` reverses each map, which must change nothing."""
     return _Interpreter(variant, backwards).run(program)
 
 
@@ -171,7 +170,9 @@ class _Interpreter:
 
     def _values(self, bounds: Range) -> range:
         start, stop = self._expression.index(bounds.start), self._expression.index(bounds.stop)
-        return range(stop - 1, start - 1, -bounds.step) if bounds.descends else range(start, stop, bounds.step)
+        return (
+            range(stop - 1, start - 1, -bounds.step) if bounds.descends else range(start, stop, bounds.step)
+        )
 
     def _statements(self, statements: list[Node]) -> None:
         for node in statements:
@@ -187,13 +188,17 @@ class _Interpreter:
                 case "nested":
                     self._nested(*children)
                 case "copy":
-                    self._store(children[1], self._read(children[0]), inner(children[2], "", lambda n: n.kind))
+                    self._store(
+                        children[1], self._read(children[0]), inner(children[2], "", lambda n: n.kind)
+                    )
                 case "fetch":
                     self._store(children[0], self._read(children[1]))
                 case "transpose":
                     self._store(children[1], self._read(children[0]).T)
                 case "matmul":
-                    self._store(children[2], arithmetic.matmul(self._read(children[0]), self._read(children[1])))
+                    self._store(
+                        children[2], arithmetic.matmul(self._read(children[0]), self._read(children[1]))
+                    )
                 case "reduce":
                     operand, axis = self._read(children[1]), inner(children[2], None, int)
                     self._store(children[3], arithmetic.reduce(children[0].kind, operand, axis))

@@ -120,7 +120,9 @@ def plain_element(node: Node) -> str:
     return f"{name_of(node)}[{', '.join(map(python, node.children[1]))}]"
 
 
-def python(node: Node, element: Callable[[Node], str] = plain_element, symbol: Callable[[str], str] = str) -> str:
+def python(
+    node: Node, element: Callable[[Node], str] = plain_element, symbol: Callable[[str], str] = str
+) -> str:
     """An expression as Python, with `element` and `symbol` saying how those are written."""
     kind = node.kind
     if kind == "use_symbol":

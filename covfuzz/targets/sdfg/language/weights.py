@@ -106,9 +106,27 @@ _EXPRESSIONS = {
 _COMMON = _SHAPE_OF_PROGRAMS | _DECLARATIONS | _CONTROL_FLOW | _DATAFLOW | _EXPRESSIONS
 
 FOR_VALIDATION = _COMMON | {"apply": 0, "fault": 1 / 3, "broken_rule": 5, "rewiring": 1.5, "region": 0.6}
-FOR_VALIDATION |= {"via": 0, "optimized_build": 0, "setting": 0.6, "check": 2.5, "place": 3, "attribute": 0.35}
+FOR_VALIDATION |= {
+    "via": 0,
+    "optimized_build": 0,
+    "setting": 0.6,
+    "check": 2.5,
+    "place": 3,
+    "attribute": 0.35,
+}
 
-FOR_SERIALIZATION = _COMMON | {"apply": 0, "fault": 0, "check": 0, "optimized_build": 0, "region": 0.6, "attribute": 0.35}
+FOR_SERIALIZATION = _COMMON | {
+    "apply": 0,
+    "fault": 0,
+    "check": 0,
+    "optimized_build": 0,
+    "region": 0.6,
+    "attribute": 0.35,
+}
 
 _NOT_ON_THE_HOST = dict.fromkeys(("device_storage", "gpu", "fpga", "c128"), 0.0)
-FOR_RUNNING = _COMMON | _NOT_ON_THE_HOST | {"apply": 0, "fault": 0, "check": 0, "via": 0, "transient": 50, "option": 0.5}
+FOR_RUNNING = (
+    _COMMON
+    | _NOT_ON_THE_HOST
+    | {"apply": 0, "fault": 0, "check": 0, "via": 0, "transient": 50, "option": 0.5}
+)

@@ -20,10 +20,12 @@ _JUMP_BLOCKS = {"break": "BreakBlock", "continue": "ContinueBlock", "return": "R
 
 def lower(tree: Node) -> Script:
     script = Script(Program.of(tree))
-    script.lines = _lower_graph(Graph(script, "sdfg", tree), script.program.declarations, script.program.blocks)
+    script.lines = _lower_graph(
+        Graph(script, "sdfg", tree), script.program.declarations, script.program.blocks
+    )
     if any(place.region != "sdfg" for place in script.places):
         script.lines.append("sdfg.reset_cfg_list()")
-    if any(place.region != place.graph for place in script.places):
+    if script.has_regions:
         script.lines.append(f"sdfg.{versions.REGIONS_FLAG} = True")
     return script
 
@@ -68,7 +70,10 @@ class _Region:
     def fill(self, blocks: list[Node]) -> list[str]:
         self._sequence(blocks)
         self._settle()
-        return [*(line for block in self._script.ordered(self._blocks) for line in block), *self._script.ordered(self._edges)]
+        return [
+            *(line for block in self._script.ordered(self._blocks) for line in block),
+            *self._script.ordered(self._edges),
+        ]
 
     def point(self, node: Node) -> None:
         state = self._state()
@@ -113,7 +118,10 @@ class _Region:
     def _state(self) -> State:
         variable = self._script.variable("state")
         self._script.places.append(Place(variable, self._variable, self._graph.variable))
-        self._append(variable, [f"{variable} = {self._variable}.add_state({'' if self._blocks else 'is_start_block=True'})"])
+        self._append(
+            variable,
+            [f"{variable} = {self._variable}.add_state({'' if self._blocks else 'is_start_block=True'})"],
+        )
         return State(self._graph, variable)
 
     def _add_block(self, class_name: str, prefix: str, arguments: str = "") -> str:
@@ -134,7 +142,9 @@ class _Region:
         scope = Scope(self._state())
         for statement in statements:
             used = effects(statement)
-            if scope.unordered_before(used) and not (is_ordered and statement.kind in CAN_FOLLOW_EMPTY_MEMLET):
+            if scope.unordered_before(used) and not (
+                is_ordered and statement.kind in CAN_FOLLOW_EMPTY_MEMLET
+            ):
                 self._blocks[-1] += scope.state.lines()
                 scope = Scope(self._state())
             lower_statement(scope, statement, used, _lower_graph)
@@ -147,7 +157,7 @@ class _Region:
                 self._script.counters.add(name)
 
     def _assign(self, name: str, value: Node) -> None:
-        """The assignments of one edge happen at once, so it takes only those that do not depend on each other."""
+        """The assignments of one edge happen at once, so it takes only independent ones."""
         symbols = {name, *Affine.of(value).names}
         edge = self._open[0] if len(self._open) == 1 else None
         if not edge or name in edge.symbols or not symbols.isdisjoint(edge.assignments):
@@ -205,7 +215,10 @@ class _Region:
 
     def _conditional_block(self, branches: list[tuple[Node | None, Node]]) -> None:
         variable = self._add_block("ConditionalBlock", "choice")
-        self._script.imports |= {"from dace.properties import CodeBlock", "from dace.sdfg.state import ControlFlowRegion"}
+        self._script.imports |= {
+            "from dace.properties import CodeBlock",
+            "from dace.sdfg.state import ControlFlowRegion",
+        }
         for condition, body in branches:
             branch = self._script.variable("branch")
             test = f'CodeBlock("{self._graph.interstate(condition)}")' if condition else "None"

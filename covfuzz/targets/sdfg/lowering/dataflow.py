@@ -101,7 +101,9 @@ def _tasklet(scope: Scope, assignments: list[Node]) -> str:
         outputs.append((name_of(element), update, memlet))
     for number, (name, update, memlet) in enumerate(outputs):
         state.connect(Port(node, f"out{number}"), scope.write(name, update), memlet)
-    connectors = f"{_connectors(list(inputs.values()))}, {_connectors([f'out{n}' for n in range(len(outputs))])}"
+    connectors = (
+        f"{_connectors(list(inputs.values()))}, {_connectors([f'out{n}' for n in range(len(outputs))])}"
+    )
     body = "\\n".join(code)
     scope.add(f'{node} = {state.variable}.add_tasklet("compute", {connectors}, "{body}")', node)
     return node
@@ -122,8 +124,13 @@ def _map(scope: Scope, node: Node, lower_graph: LowerGraph) -> tuple[str, str]:
 
     ranges = ", ".join(_range(graph, Range.of(part), bound_connector) for part in ranges_of(node))
     schedule = _SCHEDULES[node.children[0][0].kind] if node.children[0] else ""
-    scope.add(f'{entry}, {exit_node} = {state.variable}.add_map("loop", {{{ranges}}}{schedule})', entry, exit_node)
+    scope.add(
+        f'{entry}, {exit_node} = {state.variable}.add_map("loop", {{{ranges}}}{schedule})', entry, exit_node
+    )
     inside = Scope(state, scope, entry, exit_node)
+    graph.used_labels.update(
+        name_of(part) for part in graph.tree.walk() if part.production.defines == "symbol"
+    )
     declare(graph, node.children[3])
     inside.locals = set(map(name_of, node.children[3]))
     _body(inside, node.children[4], lower_graph)
@@ -132,7 +139,9 @@ def _map(scope: Scope, node: Node, lower_graph: LowerGraph) -> tuple[str, str]:
 
 def _range(graph: Graph, bounds: Range, element: Callable[[Node], str]) -> str:
     kinds = {part.kind for bound in (bounds.start, bounds.stop) for part in bound.walk()}
-    as_objects = graph.script.program.has("symbol_objects") and kinds.isdisjoint(("load", "minimum", "maximum"))
+    as_objects = graph.script.program.has("symbol_objects") and kinds.isdisjoint(
+        ("load", "minimum", "maximum")
+    )
     symbol = graph.symbol_object if as_objects else str
 
     def text(bound: Node, shift: int) -> str:
@@ -158,12 +167,16 @@ def _consume(scope: Scope, node: Node, lower_graph: LowerGraph) -> tuple[str, st
     entry, exit_node, tasklet = script.variable("entry"), script.variable("exit"), script.variable("tasklet")
     script.has_scopes = True
     element, stream = name_of(node), name_of(node.children[1])
-    scope.add(f'{entry}, {exit_node} = {state.variable}.add_consume("drain", ("worker", "2"))', entry, exit_node)
+    scope.add(
+        f'{entry}, {exit_node} = {state.variable}.add_consume("drain", ("worker", "2"))', entry, exit_node
+    )
     state.connect(scope.read(stream), Port(entry, "IN_stream"), state.memlet(stream, extra=", dynamic=True"))
     inside = Scope(state, scope, entry, exit_node)
     add_container(graph, consumed_element(node, graph.containers[stream]))
     inside.locals = {element}
-    inside.add(f'{tasklet} = {state.variable}.add_tasklet("take", {{"in0"}}, {{"out0"}}, "out0 = in0")', tasklet)
+    inside.add(
+        f'{tasklet} = {state.variable}.add_tasklet("take", {{"in0"}}, {{"out0"}}, "out0 = in0")', tasklet
+    )
     state.connect(Port(entry, "OUT_stream"), Port(tasklet, "in0"), state.memlet(stream))
     state.connect(Port(tasklet, "out0"), inside.write(element, ""), state.memlet(element))
     inside.finish(Effects(set(), {element}), tasklet, tasklet)
@@ -196,7 +209,9 @@ def _library_node(scope: Scope, node: Node) -> str:
         operator, axis = node.children[0].kind, inner(node.children[2], None, int)
         long_axes = [n for n, dimension in enumerate(_window(scope, operands[0])) if dimension.length != ONE]
         axes = None if axis is None else [long_axes[axis]]
-        line = f'{state.variable}.add_reduce("{CONFLICT_RESOLUTIONS[operator]}", {axes}, {IDENTITIES[operator]})'
+        line = (
+            f'{state.variable}.add_reduce("{CONFLICT_RESOLUTIONS[operator]}", {axes}, {IDENTITIES[operator]})'
+        )
         inputs, output = [None], None
     elif node.kind == "matmul":
         script.imports.add("from dace.libraries.blas import MatMul")
@@ -233,7 +248,9 @@ def _nested(scope: Scope, node: Node, lower_graph: LowerGraph) -> str:
                 outputs.append(name)
                 _drain(scope, Port(variable, name), argument.children[1])
     parent = f"{outer.variable}, " * versions.NESTED_TAKES_PARENT
-    call = f"{graph.variable}, {parent}{_connectors(inputs)}, {_connectors(outputs)}, {mapping}".replace("'", '"')
+    call = f"{graph.variable}, {parent}{_connectors(inputs)}, {_connectors(outputs)}, {mapping}".replace(
+        "'", '"'
+    )
     scope.add("\n".join([*lines, f"{variable} = {state.variable}.add_nested_sdfg({call})"]), variable)
     if versions.NESTED_NEEDS_INTEGRATION:
         script.integration.append(f"{variable}.integrate_into_parent()")

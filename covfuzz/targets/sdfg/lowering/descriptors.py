@@ -78,7 +78,9 @@ def _add_structure(graph: Graph, node: Node) -> None:
     for member in declared(node, graph.containers):
         graph.containers[member.name], graph.labels[member.name] = member, f"{name}.{member.name}"
         dtype = f"dace.{DTYPES[member.dtype]}"
-        descriptor = f"Scalar({dtype})" if member.is_scalar else f"Array({dtype}, {graph.objects(member.shape)})"
+        descriptor = (
+            f"Scalar({dtype})" if member.is_scalar else f"Array({dtype}, {graph.objects(member.shape)})"
+        )
         members.append(f'"{member.name}": dace.data.{descriptor}')
     # The name of the C++ type must be unique in the whole program.
     arguments = f'{{{", ".join(members)}}}, "{graph.script.variable("Record")}", {bool(node.children[1])}'

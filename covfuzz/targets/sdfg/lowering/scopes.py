@@ -39,7 +39,9 @@ class State:
         self.sources.add(source.node)
         self.destinations.add(destination.node)
 
-    def memlet(self, name: str, window: list[Dimension] | None = None, update: str = "", extra: str = "") -> str:
+    def memlet(
+        self, name: str, window: list[Dimension] | None = None, update: str = "", extra: str = ""
+    ) -> str:
         graph = self.graph
         subset = graph.subset(name, window or graph.containers[name].whole)
         resolution = f', wcr="{CONFLICT_RESOLUTIONS[update]}"' if update else ""
@@ -70,7 +72,9 @@ class _Done(NamedTuple):
 class Scope:
     """A state's top level, or the inside of a map or a consume scope."""
 
-    def __init__(self, state: State, parent: Scope | None = None, entry: str = "", exit_node: str = "") -> None:
+    def __init__(
+        self, state: State, parent: Scope | None = None, entry: str = "", exit_node: str = ""
+    ) -> None:
         self.state, self.parent, self.entry, self.exit = state, parent, entry, exit_node
         self.locals: set[str] = set()
         self._members: list[tuple[str, str]] = []
@@ -94,7 +98,9 @@ class Scope:
             return self._passages[name, None]
         if container.kind == "view" and container.source:
             source, node = container.source.name, self.access(name)
-            self.state.connect(self.read(source), Port(node, "views"), self.state.memlet(source, container.window))
+            self.state.connect(
+                self.read(source), Port(node, "views"), self.state.memlet(source, container.window)
+            )
             return Port(node)
         if name not in self._latest or (self._has_separate_reads and self._latest[name][1] is None):
             self._latest[name] = self.access(name), None
@@ -105,7 +111,9 @@ class Scope:
         if self.parent and name not in self.locals:
             if (name, update) not in self._passages:
                 way_out, self._passages[name, update] = self._passage(self.exit)
-                self.state.connect(way_out, self.parent.write(name, update), self.state.memlet(name, None, update))
+                self.state.connect(
+                    way_out, self.parent.write(name, update), self.state.memlet(name, None, update)
+                )
             return self._passages[name, update]
         if container.kind == "view" and container.source:
             source, node = container.source.name, self.access(name)
@@ -157,7 +165,9 @@ class Scope:
     def _passage(self, node: str) -> tuple[Port, Port]:
         """A new pair of connectors: where data leaves the node, and where it arrives."""
         number = len(self.state.connectors)
-        self.state.connectors.append(f'{node}.add_in_connector("IN_{number}")\n{node}.add_out_connector("OUT_{number}")')
+        self.state.connectors.append(
+            f'{node}.add_in_connector("IN_{number}")\n{node}.add_out_connector("OUT_{number}")'
+        )
         return Port(node, f"OUT_{number}"), Port(node, f"IN_{number}")
 
     def _hazards(self, effects: Effects) -> tuple[set[str], set[str], set[int]]:

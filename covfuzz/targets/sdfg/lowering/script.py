@@ -40,12 +40,16 @@ class Script:
         imports = "".join(f"{line}\n" for line in sorted(self.imports))
         return imports + "\n" * bool(imports) + "\n".join(self.lines) + "\n"
 
+    @property
+    def has_regions(self) -> bool:
+        return any(place.region != place.graph for place in self.places)
+
     def variable(self, prefix: str) -> str:
         self._counts[prefix] += 1
         return f"{prefix}_{self._counts[prefix] - 1}"
 
     def ordered(self, items: list[Item]) -> list[Item]:
-        """In the order that the program's `order` seed gives. DaCe keeps nodes and edges as they are added."""
+        """As the program's `order` seed permutes them. DaCe keeps nodes and edges as they are added."""
         if not (seed := self.program.order):
             return items
         keys = [zlib.crc32(f"{position * seed} {seed}".encode()) for position in range(len(items))]

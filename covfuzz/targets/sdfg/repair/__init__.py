@@ -27,7 +27,9 @@ def require_well_formed(tree: Node) -> None:
     bind(GRAMMAR, repaired)
     _one_pass(repaired)
     if repaired != tree:
-        changes = difflib.unified_diff(GRAMMAR.print(tree).split("\n"), GRAMMAR.print(repaired).split("\n"), n=0)
+        changes = difflib.unified_diff(
+            GRAMMAR.print(tree).split("\n"), GRAMMAR.print(repaired).split("\n"), n=0
+        )
         lines = [f"{line[0]} {line[1:].strip()}" for line in list(changes)[2:] if line[0] in "+-"]
         raise Rejected(f"not well formed; repair would change it: {'  '.join(lines[:4])}")
 

@@ -124,7 +124,9 @@ def _fit_element(context: Context, element: Node, container: Container) -> None:
     del positions[len(container.shape) :]
     if len(positions) < len(container.shape):
         used = set().union(*(Affine.of(index).names for index in positions))
-        spare = [name for name, symbol in context.symbols.items() if symbol.role != "fixed" and name not in used]
+        spare = [
+            name for name, symbol in context.symbols.items() if symbol.role != "fixed" and name not in used
+        ]
         while len(positions) < len(container.shape):
             positions.append(use(spare.pop()) if spare else number(0))
     for index, size in zip(positions, container.shape, strict=True):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from covfuzz.grammar import Node
 from covfuzz.targets.sdfg.language.affine import ONE, ZERO, Affine
 from covfuzz.targets.sdfg.language.containers import Dimension, long_extents
-from covfuzz.targets.sdfg.language.syntax import GRAMMAR, branches_of, inner, name_of
+from covfuzz.targets.sdfg.language.syntax import branches_of, inner, name_of
 from covfuzz.targets.sdfg.repair import hazards, indices
 from covfuzz.targets.sdfg.repair.accesses import Need, fit
 from covfuzz.targets.sdfg.repair.context import UNBOUNDED, Context, Data, Symbol
@@ -100,7 +100,10 @@ class _Flow:
         use[0] = use[0] if use[0] in settable else settable[-1]
         # Bounds only grow, so they hold whichever branches were taken.
         symbol = context.symbols[use[0]]
-        symbol.low, symbol.high = Affine(min(low, symbol.low.constant)), Affine(max(high, symbol.high.constant))
+        symbol.low, symbol.high = (
+            Affine(min(low, symbol.low.constant)),
+            Affine(max(high, symbol.high.constant)),
+        )
         return True
 
     def _may_shrink(self, name: str, value: Affine) -> bool:
@@ -177,7 +180,11 @@ class _Flow:
 
         def suits(data: Data) -> bool:
             container = data.container
-            return container.kind in ("array", "temp") and can_alias(container) and container.dtype == reference.dtype
+            return (
+                container.kind in ("array", "temp")
+                and can_alias(container)
+                and container.dtype == reference.dtype
+            )
 
         def accepts(data: Data, window: list[Dimension]) -> bool:
             other = replace(reference, source=data.container, window=window)

@@ -53,7 +53,10 @@ def _declare(context: Context, node: Node) -> bool:
     for container in declared(node, context.containers):
         is_writable = kind not in ("scalar", "table")
         is_initialized = not container.is_transient or kind == "stream"
-        _add(context, Data(container, len(context.parallels), frozenset([container.name]), is_writable, is_initialized))
+        _add(
+            context,
+            Data(container, len(context.parallels), frozenset([container.name]), is_writable, is_initialized),
+        )
     return True
 
 
@@ -123,7 +126,9 @@ def _declare_alias(context: Context, node: Node) -> bool:
     roots = source.roots if is_view else source.roots | pointed_at(context.graph, container.name)
     alias = Data(container, source.depth, roots, source.is_writable, source.is_initialized)
     # A view that moves with a map's parameter gives each iteration memory of its own, or is only read.
-    moving = {name for axis in window for name in axis.start.names if context.symbols[name].role == "parameter"}
+    moving = {
+        name for axis in window for name in axis.start.names if context.symbols[name].role == "parameter"
+    }
     alias.separated = source.separated | moving
     alias.is_writable &= moving.isdisjoint(hazards.missing_parameters(context, source, window))
     _add(context, alias)

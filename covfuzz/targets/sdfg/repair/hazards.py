@@ -70,7 +70,9 @@ def missing_parameters(context: Context, data: Data, window: list[Dimension]) ->
     """The map parameters whose iterations could write the same element."""
     symbols = context.symbols
     parameters = [name for scope in context.parallels[data.depth :] for name in scope.parameters]
-    missing = [name for name in parameters if symbols[name].low != symbols[name].high and name not in data.separated]
+    missing = [
+        name for name in parameters if symbols[name].low != symbols[name].high and name not in data.separated
+    ]
     inner = set(parameters)
     for axis in window:
         varying = [term for term in axis.start.terms if type(term) is Opaque or term in inner]
@@ -114,7 +116,9 @@ def _note(context: Context, data: Data, access: Access) -> None:
 def forget_written(context: Context, symbol: str) -> None:
     """Drop what was known in terms of a symbol whose value changes."""
     context.written = [
-        (name, box) for name, box in context.written if all(symbol not in b.terms for pair in box for b in pair)
+        (name, box)
+        for name, box in context.written
+        if all(symbol not in b.terms for pair in box for b in pair)
     ]
 
 

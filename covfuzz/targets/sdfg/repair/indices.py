@@ -67,7 +67,7 @@ def is_size(context: Context, extent: Affine) -> bool:
 
 
 def open_range(context: Context, node: Node, role: str, least_length: int) -> None:
-    """Make the range short and of at least `least_length`, and define its iterator. Its bounds are repaired."""
+    """Make a range with sound bounds short, and at least `least_length` long. Define its iterator."""
     repair_step(node.children[4])
     bounds = Range.of(node)
     start, stop = Affine.of(bounds.start), Affine.of(bounds.stop)
@@ -102,7 +102,10 @@ def try_within(context: Context, start: Affine, length: Affine, size: Affine) ->
     if factor != 1 or not symbol or not symbol.adjustable_range:
         return False
     low, stop = Affine(max(-start.constant, 0)), size - max(start.constant + length.constant - 1, 0)
-    if context.lowest(stop - low) < 1 or context.highest(stop - low) > context.highest(symbol.high - symbol.low) + 8:
+    if (
+        context.lowest(stop - low) < 1
+        or context.highest(stop - low) > context.highest(symbol.high - symbol.low) + 8
+    ):
         return False
     symbol.adjustable_range.children[2:4] = low.node(), stop.node()
     symbol.low, symbol.high, symbol.adjustable_range = low, stop - 1, None
@@ -113,7 +116,9 @@ def fit_point(context: Context, index: Node, size: Affine) -> None:
     value = Affine.of(index)
     if try_within(context, value, ONE, size):
         return
-    varying = [name for name in context.symbols if name in value.names and context.symbols[name].role != "fixed"]
+    varying = [
+        name for name in context.symbols if name in value.names and context.symbols[name].role != "fixed"
+    ]
     options = [value - 1, *(Affine.symbol(name) for name in varying[-1:])]
     fitting = next((option for option in options if try_within(context, option, ONE, size)), None)
     if fitting is not None:
@@ -140,7 +145,9 @@ def fit_slice(context: Context, piece: Node, size: Affine) -> None:
         return
     first = Affine.of(start)
     options = [(ZERO, length), (first, Affine(2)), (first, size - first)] if first.terms or is_length else []
-    sound = (o for o in options if o[1].is_linear and context.lowest(o[1]) > 0 and try_within(context, *o, size))
+    sound = (
+        o for o in options if o[1].is_linear and context.lowest(o[1]) > 0 and try_within(context, *o, size)
+    )
     piece.become(span(Dimension(*next(sound, (ZERO, size)))))
 
 

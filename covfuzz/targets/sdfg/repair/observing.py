@@ -12,7 +12,11 @@ def observe_dead_transients(tree: Node) -> None:
     """Copy transients that are written and never read to new arrays, at the end."""
     program = Program.of(tree)
     used = effects(GRAMMAR.node("body", program.blocks))
-    dead = [node for node in program.declarations if node.kind == "temp" and name_of(node) in used.writes - used.reads]
+    dead = [
+        node
+        for node in program.declarations
+        if node.kind == "temp" and name_of(node) in used.writes - used.reads
+    ]
     taken = {node.children[0] for node in tree.walk() if node.production.defines}
     fresh = (name for name in GRAMMAR.names(GRAMMAR.node("def_data").production) if name not in taken)
     copies = []

@@ -3,13 +3,12 @@
 from collections.abc import Callable
 
 from covfuzz.grammar import Node
-from covfuzz.targets.sdfg.language.affine import ONE, Affine
+from covfuzz.targets.sdfg.language.affine import Affine
 from covfuzz.targets.sdfg.language.containers import (
     BANKS,
     Dimension,
     consumed_element,
     declared,
-    long_extents,
     passed_as,
 )
 from covfuzz.targets.sdfg.language.effects import directions, effects
@@ -199,7 +198,9 @@ def _pass_data(context: Context, node: Node, inside: Context) -> dict[str, tuple
 def _argument_need(context: Context, update: str | None, taken: set[str]) -> Need:
     def suits(data: Data) -> bool:
         container = data.container
-        is_plain = container.kind not in ("stream", "member", "table") and "offset" not in container.attributes
+        is_plain = (
+            container.kind not in ("stream", "member", "table") and "offset" not in container.attributes
+        )
         is_apart = data.roots.isdisjoint(taken) and hazards.may_read(context, data)
         is_usable = is_reachable(context, data) and not container.attributes & BANKS
         return is_plain and is_apart and is_usable

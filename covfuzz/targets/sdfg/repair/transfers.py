@@ -2,7 +2,7 @@
 
 from covfuzz.grammar import Node
 from covfuzz.targets.sdfg.language.affine import Affine
-from covfuzz.targets.sdfg.language.containers import Dimension, dimensions, long_extents
+from covfuzz.targets.sdfg.language.containers import Dimension, long_extents
 from covfuzz.targets.sdfg.language.syntax import inner, name_of
 from covfuzz.targets.sdfg.repair import hazards
 from covfuzz.targets.sdfg.repair.accesses import Fitted, Need, fit, fit_or_declare
@@ -33,11 +33,15 @@ def repair_transfer(context: Context, node: Node) -> bool:
             return _result(context, children[3], [operand], extents if axis else [])
         case "transpose":
             operand = _operand(context, children[0], _BLAS, (2,))
-            return bool(operand and _result(context, children[1], [operand], long_extents(operand[1])[::-1], True))
+            return bool(
+                operand and _result(context, children[1], [operand], long_extents(operand[1])[::-1], True)
+            )
     return _matmul(context, *children)
 
 
-def _copy(context: Context, source: Node, destination: Node, accumulation: list[Node], is_forward: bool) -> bool:
+def _copy(
+    context: Context, source: Node, destination: Node, accumulation: list[Node], is_forward: bool
+) -> bool:
     def is_movable(data: Data) -> bool:
         return data.container.kind != "stream" and (not context.parallels or is_reachable(context, data))
 
@@ -53,7 +57,9 @@ def _copy(context: Context, source: Node, destination: Node, accumulation: list[
         container = other.container
         # Inside a scope, one end must be an access node of that scope.
         has_node = not hazards.is_shared(context, data) or not hazards.is_shared(context, other)
-        is_itself = other is data and is_forward and not context.parallels and container.kind in ("array", "temp")
+        is_itself = (
+            other is data and is_forward and not context.parallels and container.kind in ("array", "temp")
+        )
         is_apart = is_itself or other.roots.isdisjoint(data.roots)
         return container.dtype == data.container.dtype and is_movable(other) and has_node and is_apart
 
@@ -85,11 +91,19 @@ def _is_reshape(context: Context, origin: Fitted, destination: Node) -> bool:
 
 def _is_plain(data: Data) -> bool:
     container = data.container
-    return container.kind not in ("stream", "member") and "offset" not in container.attributes and not device_of(data)
+    return (
+        container.kind not in ("stream", "member")
+        and "offset" not in container.attributes
+        and not device_of(data)
+    )
 
 
 def _operand(
-    context: Context, access: Node, dtypes: tuple[str, ...], ranks: tuple[int, ...], extents: list[Affine] | None = None
+    context: Context,
+    access: Node,
+    dtypes: tuple[str, ...],
+    ranks: tuple[int, ...],
+    extents: list[Affine] | None = None,
 ) -> Fitted | None:
     def accepts(data: Data, window: list[Dimension]) -> bool:
         # BLAS takes neither steps nor extra dimensions of one element.
@@ -107,7 +121,9 @@ def _is_matrix(data: Data, window: list[Dimension]) -> bool:
     return is_dense and data.container.is_row_major
 
 
-def _result(context: Context, access: Node, operands: list[Fitted], extents: list[Affine], is_blas: bool = False) -> bool:
+def _result(
+    context: Context, access: Node, operands: list[Fitted], extents: list[Affine], is_blas: bool = False
+) -> bool:
     dtype = operands[0][0].container.dtype
 
     def suits(data: Data) -> bool:

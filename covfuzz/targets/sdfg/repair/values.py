@@ -1,6 +1,5 @@
 """Repairs what tasklets compute and what conditions test."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from covfuzz.grammar import Node
@@ -59,8 +58,12 @@ class Reader:
             node.become(GRAMMAR.node("value_atom.group", children[1]))
             self.value(node)
         else:
+            is_equality = kind == "compare" and children[1].kind in ("==", "!=")
             for child in children:
                 if isinstance(child, Node):
+                    # Python can add and order truth values. Nobody does, and SymPy cannot.
+                    if child.kind in ("True", "False") and not is_equality and kind != "nonzero":
+                        child.become(number(int(child.kind == "True"), "value_atom"))
                     self.value(child)
 
     def _read(self, node: Node, dtypes: tuple[str, ...], fix_load: indices.FixLoad) -> bool:
@@ -91,4 +94,6 @@ class Reader:
 def can_subscript(element: Node, data: Data) -> bool:
     """An index that reads data needs the container behind a pointer, with no dimension of one element."""
     is_indirect = any(part.kind == "load" for index in element.children[1] for part in index.walk())
-    return not is_indirect or (ONE not in data.container.shape and "hbm_banks" not in data.container.attributes)
+    return not is_indirect or (
+        ONE not in data.container.shape and "hbm_banks" not in data.container.attributes
+    )
