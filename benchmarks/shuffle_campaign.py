@@ -76,7 +76,7 @@ def main() -> None:
             next_row += 60
             runs, blocks, findings = (int(number.replace(",", "")) for number in status.groups())
             files = sorted(Path(samples).glob("*.shuffle"))
-            texts = [path.read_text() for path in files[:BASELINE_PROGRAMS]]
+            texts = [path.read_text() for path in files[:: len(files) // BASELINE_PROGRAMS + 1]]
             for path in files:
                 path.unlink()
             baseline_count += len(texts)

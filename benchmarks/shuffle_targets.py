@@ -1,7 +1,8 @@
 """Variants of the `shuffle` target for `shuffle_campaign.py`."""
 
 import os
-import zlib
+import time
+from itertools import count
 from pathlib import Path
 
 from covfuzz.grammar import Node
@@ -10,6 +11,7 @@ from covfuzz.targets.shuffle.target import shuffle
 from covfuzz.targets.shuffle.vectors import read_type
 
 _SAMPLE_ONE_IN = 100
+_bred = count(1)
 _samples = Path(os.environ.get("SHUFFLE_SAMPLES", "samples")).absolute()
 
 full = shuffle()
@@ -17,9 +19,8 @@ full = shuffle()
 
 
 def _sample_and_run(program: Node) -> None:
-    text = full.language.print(program)
-    if (key := zlib.crc32(text.encode())) % _SAMPLE_ONE_IN == 0:
-        (_samples / f"{key}.shuffle").write_text(text)
+    if next(_bred) % _SAMPLE_ONE_IN == 0:
+        (_samples / f"{time.time_ns()}.shuffle").write_text(full.language.print(program))
     full.run(program)
 
 

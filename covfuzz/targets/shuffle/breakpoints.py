@@ -21,6 +21,7 @@ from covfuzz.errors import UsageError
 from covfuzz.store.corpus import digest
 from covfuzz.store.files import write_atomically
 from covfuzz.targets.shuffle import library
+from covfuzz.targets.shuffle.compiler import Compiler
 from covfuzz.targets.shuffle.loader import Arena
 from covfuzz.targets.shuffle.machines import Machine
 
@@ -73,7 +74,7 @@ class _SignalAction(ctypes.Structure):
 class Breakpoints:
     """Make it once; `arm` it in each process that is forked afterwards."""
 
-    def __init__(self) -> None:
+    def __init__(self, compiler: Compiler) -> None:
         self.blocks = _cached_blocks()
         size = int(self.blocks[-1]) + 1
         self._code = np.ctypeslib.as_array((ctypes.c_uint8 * size).from_address(library.base()))
@@ -84,7 +85,7 @@ class Breakpoints:
             base=library.base(), size=size, originals=self._originals.ctypes.data, log=self._log.ctypes.data
         )
         self._arena = Arena(mmap.PAGESIZE)
-        self._handler = self._arena.load(library.compile_object(source, Machine("x86-64", 2, False)))
+        self._handler = self._arena.load(compiler.compile(source, Machine("x86-64", 2, False)))
 
     def arm(self) -> None:
         """Set every breakpoint, also those that were hit before."""

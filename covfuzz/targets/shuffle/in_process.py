@@ -14,6 +14,7 @@ from covfuzz.targets.shuffle import library
 from covfuzz.targets.shuffle.blame import blame, limit_flag
 from covfuzz.targets.shuffle.breakpoints import Breakpoints
 from covfuzz.targets.shuffle.case import Case, Memory
+from covfuzz.targets.shuffle.compiler import Compiler, module_for, set_option
 from covfuzz.targets.shuffle.loader import Arena
 from covfuzz.targets.shuffle.machines import CPUS, Machine, host_lacks
 
@@ -25,12 +26,13 @@ _WARM_UP = "define void @entry() { ret void }"
 class InProcess:
     def __init__(self) -> None:
         self._code, self._data = Arena(_ARENA_BYTES), Arena(_ARENA_BYTES)
+        self._compiler = Compiler()
         # LLVM builds its tables for a CPU at first use. Done here, no restart repeats it.
         for name in CPUS:
             for level in range(4):
-                library.compile_object(_WARM_UP, Machine(name, level, optimizes=level == 2))
-        self._name_passes = ctypes.CFUNCTYPE(None)(library.address_of(b"LLVMEnablePrettyStackTrace"))
-        self._breakpoints = Breakpoints() if feedback.is_collecting() else None
+                self._compiler.compile(_WARM_UP, Machine(name, level, optimizes=level == 2))
+        self._name_passes = library.function("LLVMEnablePrettyStackTrace", None)
+        self._breakpoints = Breakpoints(self._compiler) if feedback.is_collecting() else None
         self._ready_in = 0
 
     def check(self, case: Case) -> Finding | None:
@@ -51,14 +53,18 @@ class InProcess:
             self._breakpoints.arm()
 
     def optimize(self, case: Case, limit: int) -> tuple[str, str]:
-        return _with_limit(limit, lambda: library.optimized(case.ir, case.machine))
+        def optimized() -> str:
+            with module_for(case.ir, case.machine) as module:
+                return str(module)
+
+        return _with_limit(limit, optimized)
 
     def is_miscompiled(self, case: Case, limit: int) -> tuple[bool, str]:
         answer, log = _with_limit(limit, lambda: "wrong" if self._compile_and_run(case) else "")
         return bool(answer), log
 
     def _compile_and_run(self, case: Case) -> Finding | None:
-        image = library.compile_object(case.ir, case.machine)
+        image = self._compiler.compile(case.ir, case.machine)
         address = None if host_lacks(case.machine.name) else self._code.load(image)
         return case.check(self._call_compiled_code(address, case)) if address else None
 
@@ -77,7 +83,7 @@ def _with_limit(limit: int, work: Callable[[], str]) -> tuple[str, str]:
 
         def in_child() -> None:
             os.dup2(log.fileno(), 2)
-            library.set_option(limit_flag(limit))
+            set_option(limit_flag(limit))
             result.write(work().encode())
 
         os.waitpid(process.fork(in_child), 0)

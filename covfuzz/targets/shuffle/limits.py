@@ -28,6 +28,8 @@ class Limits:
                 _add_inputs(grammar, program, inputs, self.fewest_inputs - len(inputs))
             elif self.most_inputs and len(inputs) > self.most_inputs:
                 _share_first_input(grammar, program, inputs[0], inputs[self.most_inputs :])
+            for definition in program.children[1]:
+                _restore_definition(grammar, definition)
         repair_types(grammar, program, self.pinned)
 
 
@@ -45,6 +47,17 @@ def _share_first_input(grammar: Grammar, program: Node, first: Node, surplus: li
     definitions = program.children[1]
     taken = {definition.children[0].children[0] for definition in definitions}
     name = next(name for number in count() if (name := f"%a{number}") not in taken)
-    definitions.insert(0, grammar.node("definition", grammar.node("def_value", name), first.copy()))
+    definitions.insert(0, grammar.node("named_input", grammar.node("def_value", name), first.copy()))
+    shared = grammar.node("name", grammar.node("reference", grammar.node("use_value", name)))
     for node in (first, *surplus):
-        node.become(grammar.node("name", grammar.node("reference", grammar.node("use_value", name))))
+        node.become(shared.copy())
+
+
+def _restore_definition(grammar: Grammar, definition: Node) -> None:
+    """After its input became something else. The language has no second names, so it copies by a shuffle."""
+    name, value = definition.children
+    if value.kind == "name":
+        mask = grammar.node("same"), grammar.node("identity")
+        value = grammar.node("shuffle", value, grammar.node("poison"), *mask, [])
+    if value.kind not in INPUT_KINDS:
+        definition.become(grammar.node("named_operation", name, value))

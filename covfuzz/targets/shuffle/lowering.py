@@ -45,8 +45,9 @@ class _Lowering:
             if name in self._values:
                 raise Rejected(f"{name} is defined twice")
             self._values[name] = self._unused[name] = value
-        last = result.children[0]
-        value = self._extract(last) if result.kind == "store_lane" else self._vector(last)
+        value = self._use(result.children[-1])
+        if result.kind == "store_lane":
+            value = self._extract(value, result.children[0])
         for unused in self._unused.values():
             self._build.store(unused)
         if result.kind != "return":
@@ -60,11 +61,8 @@ class _Lowering:
                 return build.load(read_type(size, element), is_aligned=node.kind == "load_aligned")
             case Node("arg", [size, element]):
                 return build.argument(read_type(size, element))
-            case Node("name", [Node(_, [Node(_, [name])])]):
-                if name not in self._values:
-                    raise Rejected(f"{name} is not defined")
-                self._unused.pop(name, None)
-                return self._values[name]
+            case Node("name", [Node(_, [use])]):
+                return self._use(use)
             case Node("shuffle", [left, right, length, pattern, edits]):
                 first, second = self._pair("shuffle", left, right)
                 mask = shuffle_mask(pattern, edits, first.type, read_length(length, first.type.lanes))
@@ -88,6 +86,13 @@ class _Lowering:
                 lane = self._scalar(scalar, scalar_type(value.type.element))
                 return build.insert(value, lane, self._index(index, value.type.lanes))
         return build.freeze(self._vector(node.children[0]))
+
+    def _use(self, use: Node) -> Value:
+        [name] = use.children
+        if name not in self._values:
+            raise Rejected(f"{name} is not defined")
+        self._unused.pop(name, None)
+        return self._values[name]
 
     def _pair(self, operation: str, left: Node, right: Node) -> tuple[Value, Value]:
         first = self._vector(left)
@@ -118,11 +123,11 @@ class _Lowering:
                 return self._build.argument(type_)
             case "constant_scalar":
                 return _repeated(type_, [int(node.children[0])])
-        return _expect(self._extract(node), type_, "the lane to insert")
+        source, index = node.children
+        return _expect(self._extract(self._vector(source), index), type_, "the lane to insert")
 
-    def _extract(self, node: Node) -> Value:
-        vector = self._vector(node.children[0])
-        return self._build.extract(vector, self._index(node.children[1], vector.type.lanes))
+    def _extract(self, vector: Value, index: Node) -> Value:
+        return self._build.extract(vector, self._index(index, vector.type.lanes))
 
     def _index(self, node: Node, lanes: int) -> Value:
         if node.kind == "variable":

@@ -21,12 +21,9 @@ class Wish(NamedTuple):
 
 def repair_types(grammar: Grammar, program: Node, pinned: Wish) -> None:
     """`pinned` holds for every input, and for every other value that is no condition."""
-    _, definitions, result = program.children
     typer = _Typer(grammar, pinned)
-    for definition in definitions:
+    for definition in program.children[1]:
         typer.types[definition.children[0].children[0]] = typer.fit(definition.children[1], Wish())
-    last = result.children[0]
-    typer.fit(last.children[0] if result.kind == "store_lane" else last, Wish())
 
 
 class _Typer:
@@ -72,7 +69,7 @@ class _Typer:
                 return self._pair(first, second, wish)
             case Node("cast", [source, _, element]):
                 self._set_element(element, wish.element)
-                return self.fit(source, Wish(lanes=wish.lanes)).of(read_element(element))
+                return self._fit_source(source, wish.lanes).of(read_element(element))
             case Node("bitcast"):
                 return self._bitcast(node, wish)
             case Node("insert", [target, scalar, _]):
@@ -81,6 +78,10 @@ class _Typer:
                     self.fit(scalar.children[0], Wish(type_.element))
                 return type_
         return self.fit(children[0], wish)
+
+    def _fit_source(self, source: Node, lanes: int | None) -> VectorType:
+        """What a conversion starts from. A compare stays i1 here, even where the element is pinned."""
+        return self.fit(source, Wish(I1 if source.kind == "compare" else None, lanes))
 
     def _pair(self, first: Node, second: Node, wish: Wish) -> VectorType:
         type_ = self.fit(first, wish)
@@ -105,7 +106,7 @@ class _Typer:
     def _bitcast(self, node: Node, wish: Wish) -> VectorType:
         source, element_node = node.children
         self._set_element(element_node, wish.element)
-        element, source_type = read_element(element_node), self.fit(source, Wish())
+        element, source_type = read_element(element_node), self._fit_source(source, None)
         result = source_type.recut(element)
         if result and wish.lanes in (None, result.lanes):
             return result

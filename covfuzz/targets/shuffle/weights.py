@@ -4,13 +4,20 @@ from collections.abc import Collection
 
 from covfuzz.targets.shuffle.machines import CPUS
 
-SIZE = 20
+SIZE = 15
 NODES_PER_INPUT = 12
 
 WEIGHTS: dict[str, float] = {
     **{"O2": 8, "O1": 0.4, "O3": 0.6, "O0": 0.3, "llc": 1, "opt+llc": 0.08},
-    **{"definition*": 0.15, "store": 6, "store_aligned": 1, "return": 1.2, "store_lane": 0.4},
-    **{"input": 1, "name": 0.08, "operation": 0.5, "load": 5, "load_aligned": 0.7, "arg": 0.4},
+    **{
+        "definition*": 0.2,
+        "named_input": 0.03,
+        "store": 6,
+        "store_aligned": 1,
+        "return": 1.2,
+        "store_lane": 0.4,
+    },
+    **{"input": 1, "name": 0.06, "operation": 0.5, "load": 5, "load_aligned": 0.7, "arg": 0.4},
     **{"shuffle": 6, "select": 1.4, "compare": 1, "cast": 1.3, "bitcast": 1.8},
     **{"insert": 0.5, "arithmetic": 1, "freeze": 0.1},
     **{"constant": 0.45, "zero": 3, "poison": 2, "undef": 0.2, "ones": 0.5},
