@@ -21,7 +21,7 @@ from covfuzz.targets.shuffle.machines import Machine, host_lacks
 from covfuzz.targets.shuffle.target import shuffle
 
 STATUS = re.compile(r"([\d,]+) runs .* ([\d,]+) features .* findings (\d+)")
-BASELINE_PROGRAMS = 15
+BASELINE_PROGRAMS = 20
 
 
 def process_each(texts: list[str], folder: Path) -> float:

@@ -25,7 +25,8 @@ from covfuzz.targets.shuffle.toolchain import Toolchain, emulator, freestanding_
 _FUNCTION = re.compile(r"^(?:test|entry)\.(\d+):.*?^\.Lfunc_end", re.MULTILINE | re.DOTALL)
 _INSTRUCTION = re.compile(r"^\t([a-z][\w.]*)\t?([^#/\n]*)", re.MULTILINE)
 _REGISTER_CLASS = re.compile(r"[xyz]mm|%k|\.\d*[bhsd]\b|\be\d+, mf?\d|[(\[]")
-_LIBRARY_CALL = re.compile(r"\b(__\w+|mem(cpy|set|move))\b")
+# Calls of a library, and the RISC-V conversions that qemu 7.2 dies on.
+_NOT_RUNNABLE = re.compile(r"\b(__\w+|mem(cpy|set|move)|vf[nw]?cvt\.rtz)\b")
 _RUN_TRIALS = f"""
 define internal void @run(ptr %entry, i64 %row, i64 %results) noinline nounwind optnone {{
 start:
@@ -88,7 +89,7 @@ class Batches:
         runnable = {
             number: case
             for number, case in enumerate(cases)
-            if not lacking_to_run(case.machine.name) and not _LIBRARY_CALL.search(code[number])
+            if not lacking_to_run(case.machine.name) and not _NOT_RUNNABLE.search(code[number])
         }
         findings = self._link_and_run(module, machine, runnable) if runnable else {}
         for number, finding in findings.items():
@@ -119,8 +120,10 @@ class Batches:
                     preexec_fn=self._limit_cpu,
                     check=False,
                 )
-        if ran.returncode > 0:
-            raise HarnessError(f"cannot run {architecture} code: {ran.stderr.decode(errors='replace')}")
+        complaint = ran.stderr.decode(errors="replace").strip()
+        # The program itself prints nothing there, and qemu passes its signals on with this one message.
+        if ran.returncode > 0 or (complaint and not complaint.startswith("qemu: uncaught target signal")):
+            raise HarnessError(f"cannot run {architecture} code: {complaint}")
         if ran.returncode:
             raise crashes.compiled_code_died(signal.Signals(-ran.returncode).name)
         findings, output = {}, np.frombuffer(ran.stdout, np.uint8)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Protocol
 
 from covfuzz.target import Finding
+from covfuzz.targets.shuffle import crashes
 from covfuzz.targets.shuffle.case import Case
 
 _PASS = re.compile(r"^BISECT: running pass \(\d+\) (.*?) on ", re.MULTILINE)
@@ -39,7 +40,7 @@ def blame(finding: Finding, case: Case, backend: Bisectable) -> None:
             return
         case = replace(case, ir=backend.optimize(case, ALL_PASSES)[0], machine=machine)
     culprit = _first_bad_pass(lambda limit: backend.is_miscompiled(case, limit))
-    if culprit and "Instruction Selection" not in culprit:
+    if culprit and not crashes.SELECTION_PASS.match(culprit):
         # The other passes of the back end are small enough to count as one bug each.
         finding.culprit = finding.site = culprit
 

@@ -4,6 +4,7 @@ import re
 
 from covfuzz.target import Finding
 
+SELECTION_PASS = re.compile(r".*(Instruction Selection|-isel)")
 _PASS = re.compile(r"""Running pass (?:'(.+?)' on|"([\w-]+))""")
 _ASSERTION = re.compile(r":\d+: (?:.*?([\w~]+)(?:<[^(]*>)?\(.*|.*): Assertion `(.*)' failed")
 _UNREACHABLE = re.compile(r"(.*)\nUNREACHABLE executed at (?:.*/)?([\w.]+):")
@@ -17,7 +18,7 @@ def explain(stderr: str) -> Finding | None:
     """None if LLVM said nothing about it."""
     passes = [old or new for old, new in _PASS.findall(stderr)]
     # The same fault shows under each architecture's name for this pass.
-    culprit = re.sub(r".*Instruction Selection", "isel", passes[-1]) if passes else "codegen"
+    culprit = SELECTION_PASS.sub("isel", passes[-1]) if passes else "codegen"
     site = _site(stderr)
     if not site and not passes:
         return None

@@ -26,13 +26,16 @@ except ImportError:
     print("pip install llvmlite", file=sys.stderr)
     sys.exit({cannot})
 
+SOURCE = """
+{module}"""
+
 signal.alarm({seconds})
 llvm.initialize_all_targets()
 llvm.initialize_all_asmprinters()
 target = llvm.Target.from_triple({machine.triple!r})
 options = {{"reloc": "pic", "codemodel": "default"}}
 machine = target.create_target_machine({cpu.llvm_name!r}, {cpu.features!r}, {machine.level}, **options)
-module = llvm.parse_assembly(Path(__file__).with_name("test.ll").read_text())
+module = llvm.parse_assembly(SOURCE)
 module.triple, module.data_layout = target.triple, str(machine.target_data)
 '''
 _PYTHON_OPTIMIZE = """tuning = llvm.create_pipeline_tuning_options(speed_level=2)
@@ -63,7 +66,8 @@ class Tools:
 def self_checking(case: Case) -> str:
     """One module for any target with a C library. Its `main` returns 1 after naming the wrong lanes."""
     commands = _compile_commands(case.machine, Tools("llc", "opt"), "llc", "opt")
-    header = "".join(f"; {command}\n" for command in [*commands, "cc test.o -o test && ./test"])
+    lines = ["Any target and CPU will do. This program names:", *commands, "cc test.o -o test && ./test"]
+    header = "".join(f"; {line}\n" for line in lines)
     return f"{header}\n{case.ir}\n{checker(case, range(TRIALS))}" + BFLOAT_HELPERS * ("bfloat" in case.ir)
 
 
@@ -81,7 +85,7 @@ def reproducer(case: Case, finding: Finding | None, tools: Tools, in_llvmlite: b
     # A stock `llc` is the better witness of wrong code, but it has no assertions.
     if not in_llvmlite or (runs and shutil.which(tools.llc) and shutil.which("cc")):
         return files | {"repro.sh": script}
-    return files | {"llc.sh": script, "repro.py": _python_script(machine, runs)}
+    return files | {"llc.sh": script, "repro.py": _python_script(machine, runs, files["test.ll"])}
 
 
 def _compile_commands(machine: Machine, tools: Tools, llc: str, opt: str) -> list[str]:
@@ -121,9 +125,11 @@ def _shell_script(machine: Machine, tools: Tools, runs: bool, module: str) -> st
     return "\n".join([*lines, shlex.join([*emulator(architecture), "./test"])]) + "\n"
 
 
-def _python_script(machine: Machine, runs: bool) -> str:
-    script = _PYTHON.format(machine=machine, cpu=machine.cpu, seconds=_HANG_SECONDS, cannot=CANNOT_REPRODUCE)
+def _python_script(machine: Machine, runs: bool, module: str) -> str:
+    script = _PYTHON.format(
+        module=module, machine=machine, cpu=machine.cpu, seconds=_HANG_SECONDS, cannot=CANNOT_REPRODUCE
+    )
     script += _PYTHON_OPTIMIZE * machine.optimizes + "code = machine.emit_object(module)\n"
     if runs and machine.cpu.architecture == X86:
         return script + _PYTHON_RUN.format(flags=machine.cpu.host_flags, cannot=CANNOT_REPRODUCE)
-    return script.replace("import ctypes\n", "")
+    return script.replace("import ctypes\n", "").replace("from pathlib import Path\n", "")

@@ -69,6 +69,14 @@ def test_planted_faults_are_pinned_on_their_programs(parse, check, faulty_llc, t
     assert subprocess.run(["env", "LLC=/nowhere", *script], check=False).returncode == 125
 
 
+def test_a_dying_emulator_is_no_finding(parse, check, monkeypatch, tmp_path):
+    (tmp_path / "qemu-aarch64").write_text("#!/bin/sh\necho 'Assertion failed.' >&2\nkill -ABRT $$\n")
+    (tmp_path / "qemu-aarch64").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    [outcome] = check(shuffle(triple="aarch64"), [parse(SWAP, "cortex-a53 O2 llc")])
+    assert outcome.label == "harness-error"
+
+
 def build_and_run(module, folder):
     (folder / "test.ll").write_text(module)
     for command in ("llc-22 -relocation-model=pic -filetype=obj test.ll", "cc test.o -o test"):
