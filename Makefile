@@ -12,6 +12,8 @@ PINS := sed '/^\# DaCe/,$$d' constraints.txt
 DACE_REQUIREMENT := $(if $(shell test -d "$(DACE)" && echo checkout),-e "$(DACE)","dace==$(DACE)")
 endif
 BIN := $(VENV)/bin
+# Compilers iterate over sets of strings, so a replay needs the hash seed that the campaign had.
+export PYTHONHASHSEED ?= 0
 READY := $(VENV)/.ready
 
 .PHONY: help setup fuzz replay test lint

@@ -12,7 +12,10 @@ from covfuzz.grammar.rules import Production, Repeat, Rule, Slot
 from covfuzz.grammar.terminal import Terminal
 from covfuzz.grammar.tree import Node
 
+_OVERDRAFT = 1.5
 _SHALLOW = 12
+"""Down to this depth, a part may overdraw its share of the budget, so that it is not left empty."""
+_ROOT = 2
 _DEEPEST = 40
 _NAME_POOL = 3
 _SWARM_LENGTH = 16
@@ -28,6 +31,7 @@ class Generator:
         self._odds = {rule: self._base_odds(rule) for rule in grammar.rules.values()}
         self._swarm: dict[Rule, list[float]] = {}
         self._made = 0
+        self._ceiling = 0.0
         self._attempts = 0
         self._successes = 0
         self._chosen: list[Production] = []
@@ -40,7 +44,7 @@ class Generator:
 
     def generate(self, slot: Slot, budget: float) -> Any:
         """A value for the slot, of about `budget` nodes at most."""
-        self._made = 0
+        self._made, self._ceiling = 0, budget * _OVERDRAFT
         return self._generate(slot, budget, 0)
 
     def choose(self, rule: Rule) -> Production:
@@ -87,8 +91,8 @@ class Generator:
         if kind is Repeat:
             return self._items(slot, limit, depth)
         production = self.choose(slot)
-        is_beyond_budget = self._made > limit and production.min_size > slot.min_size + 2
-        if depth > _DEEPEST or (is_beyond_budget and depth > _SHALLOW):
+        is_spent = self._made > self._ceiling or (self._made > limit and depth > _SHALLOW)
+        if depth > _DEEPEST or (is_spent and production.min_size > slot.min_size + 1):
             production = slot.shortest
         self._made += 1
         if production.defines:
@@ -106,8 +110,8 @@ class Generator:
         else:
             while count < repeat.high and rng.random() * (1 + odds) < odds:
                 count += 1
-        # Near the root, a spent budget still allows one item.
-        certain = max(repeat.low, depth < _SHALLOW)
+        # The root's own lists keep their odds of a first item, however much came before them.
+        certain = max(repeat.low, depth < (_SHALLOW if self._made < self._ceiling else _ROOT))
         items: list[Any] = []
         while len(items) < min(count, repeat.high) and (len(items) < certain or self._made < limit):
             share = min(rng.uniform(1, 2) / (count - len(items)), 1) * (limit - self._made)

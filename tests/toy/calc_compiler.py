@@ -8,7 +8,7 @@ class Refusal(Exception):
 
 
 def fold_maximum(text):
-    if re.search(r"max\([^;]*\*", text):
+    if re.search(r"max\([^;)]*\*", text):
         raise IndexError("cannot fold a product inside max")
 
 

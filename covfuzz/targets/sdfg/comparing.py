@@ -96,7 +96,10 @@ def _finding(work: Work, result: Result) -> Finding | None:
         finding = Finding(
             "build-error", culprit, result.message.partition("\n")[0][:160], result.site, result.message
         )
-        runs, finding.precision = [], "vague" if culprit == "codegen" else "normal"
+        runs = []
+        # A name can go missing in many ways. Any other message says which part of the generator failed.
+        is_generic = "not declared" in result.site
+        finding.precision = "exact" if not is_generic else "vague" if culprit == "codegen" else "normal"
     elif result.stage == "arguments":
         finding = Finding("invalid-output", culprit, result.message, "arguments")
     else:

@@ -24,7 +24,7 @@ from covfuzz.targets.shuffle.reproducer import Tools, reproducer, self_checking
 from covfuzz.targets.shuffle.toolchain import Toolchain, lacking_to_run
 from covfuzz.targets.shuffle.traits import traits
 from covfuzz.targets.shuffle.vectors import MAX_LANES, parse_element
-from covfuzz.targets.shuffle.weights import NODES_PER_INPUT, SIZE, WEIGHTS, cpu_weights
+from covfuzz.targets.shuffle.weights import size_for, weights_for
 
 if TYPE_CHECKING:
     from covfuzz.targets.shuffle.in_process import InProcess
@@ -96,10 +96,8 @@ def _target(
         extension="shuffle",
         takes_tree=True,
         reports_findings=True,
-        weights=WEIGHTS
-        | cpu_weights(limits.cpus, runnable)
-        | ({} if limits.may_optimize else {"opt+llc": 0}),
-        size=max(SIZE, NODES_PER_INPUT * limits.fewest_inputs),
+        weights=weights_for(limits, runnable),
+        size=size_for(limits),
         repair=lambda program: limits.impose(target.language, program),
         traits=lambda program: traits(lower(program)),
         cannot_show=cannot_show,

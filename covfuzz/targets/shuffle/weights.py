@@ -2,12 +2,13 @@
 
 from collections.abc import Collection
 
+from covfuzz.targets.shuffle.limits import Limits
 from covfuzz.targets.shuffle.machines import CPUS
 
-SIZE = 11
-NODES_PER_INPUT = 12
+_SIZE = 11
+_NODES_PER_INPUT = 7
 
-WEIGHTS: dict[str, float] = (
+_WEIGHTS: dict[str, float] = (
     {"O2": 8, "O1": 0.4, "O3": 0.6, "O0": 0.3, "opt+llc": 0.08}
     | {"definition*": 0.2, "named_input": 0.03, "store": 6, "return": 0.7, "store_lane": 0.4}
     | {"name": 0.06, "operation": 0.4, "load": 5, "load_aligned": 0.7, "arg": 0.25}
@@ -23,8 +24,20 @@ WEIGHTS: dict[str, float] = (
     | {"edit*": 0.9, "poison_lanes*": 0.3, "poison_one": 2, "set_lane": 0.7, "swap_lanes": 0.3}
 )
 _COMPILED_ONLY = 0.2
+"""A program that cannot run here can show only a crash or a hang, so it gets less of the time."""
 
 
-def cpu_weights(allowed: Collection[str], runnable: Collection[str]) -> dict[str, float]:
-    """A program that cannot run here can show only a crash or a hang, so it gets less of the time."""
-    return {name: 1 if name in runnable else _COMPILED_ONLY if name in allowed else 0 for name in CPUS}
+def size_for(limits: Limits) -> int:
+    return max(_SIZE, _NODES_PER_INPUT * limits.fewest_inputs)
+
+
+def weights_for(limits: Limits, runnable: Collection[str]) -> dict[str, float]:
+    weights = _WEIGHTS | dict.fromkeys(CPUS, 0) | dict.fromkeys(limits.cpus, _COMPILED_ONLY)
+    weights |= dict.fromkeys(runnable, 1)
+    # Many inputs take deep expressions.
+    weights["operation"] *= min(limits.fewest_inputs, 5)
+    if not limits.may_optimize:
+        weights["opt+llc"] = 0
+    if limits.pinned.element:
+        weights |= {"cast": 0, "bitcast": 0}
+    return weights

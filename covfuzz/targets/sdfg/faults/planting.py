@@ -22,7 +22,7 @@ _DEBUGINFO = {
     "column_debuginfo": 'dace.dtypes.DebugInfo(1, 2, filename="program.py")',
 }
 _SET_DEBUGINFO = """\
-for state in (state for graph in sdfg.all_sdfgs_recursive() for state in graph.all_states()):
+for state in (state for graph in sdfg.all_sdfgs_recursive() for state in graph.states()):
     for part in [*state.nodes(), *(edge.data for edge in state.edges())]:
         if hasattr(part, "debuginfo") and not isinstance(part, (dace.nodes.EntryNode, dace.nodes.ExitNode)):
             part.debuginfo = {}

@@ -105,7 +105,7 @@ _EXPRESSIONS = {
 }
 _COMMON = _SHAPE_OF_PROGRAMS | _DECLARATIONS | _CONTROL_FLOW | _DATAFLOW | _EXPRESSIONS
 
-FOR_VALIDATION = _COMMON | {"apply": 0, "fault": 1 / 3, "broken_rule": 5, "rewiring": 1.5, "region": 0.6}
+FOR_VALIDATION = _COMMON | {"apply": 0, "fault": 1 / 3, "broken_rule": 7, "rewiring": 1.5, "region": 0.6}
 FOR_VALIDATION |= {
     "via": 0,
     "optimized_build": 0,

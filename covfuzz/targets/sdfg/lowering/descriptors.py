@@ -39,7 +39,7 @@ def declare(graph: Graph, declarations: list[Node]) -> None:
         if node.kind == "symbol":
             graph.add_symbol(name, node.children[1].kind)
         elif node.kind == "constant":
-            graph.add_symbol(name, "i32")
+            graph.add_symbol(name, "i64")
             graph.header.append(f'{graph.variable}.add_constant("{name}", {node.children[1]})')
         elif node.kind == "structure":
             _add_structure(graph, node)

@@ -22,6 +22,10 @@ def repair_graph(context: Context, blocks: list[Node]) -> None:
         context.written.clear()
 
 
+def _reassigned(tree: Node) -> set[str]:
+    return {name_of(node) for node in tree.walk() if node.kind == "set"}
+
+
 @dataclass
 class _Loop:
     is_region: bool
@@ -80,7 +84,11 @@ class _Flow:
         if not self.context.is_free(name_of(node)):
             return False
         low, high = self._value(node.children[1])
-        self.context.symbols[name_of(node)] = Symbol("variable", Affine(low), Affine(high))
+        symbol = Symbol("variable", Affine(low), Affine(high))
+        value = Affine.of(node.children[1])
+        if _reassigned(self.context.graph).isdisjoint({name_of(node), *value.names}):
+            symbol.low = symbol.high = value
+        self.context.symbols[name_of(node)] = symbol
         return True
 
     def _set(self, node: Node) -> bool:
@@ -100,10 +108,8 @@ class _Flow:
         use[0] = use[0] if use[0] in settable else settable[-1]
         # Bounds only grow, so they hold whichever branches were taken.
         symbol = context.symbols[use[0]]
-        symbol.low, symbol.high = (
-            Affine(min(low, symbol.low.constant)),
-            Affine(max(high, symbol.high.constant)),
-        )
+        low, high = min(low, context.lowest(symbol.low)), max(high, context.highest(symbol.high))
+        symbol.low, symbol.high = Affine(low), Affine(high)
         return True
 
     def _may_shrink(self, name: str, value: Affine) -> bool:
@@ -121,7 +127,7 @@ class _Flow:
         for bound in range_node.children[2:4]:
             indices.repair_index(context, bound)
         frozen = {n for bound in range_node.children[2:4] for n in Affine.of(bound).names}
-        for assigned in {name_of(part) for part in body.walk() if part.kind == "set"} - frozen:
+        for assigned in _reassigned(body) - frozen:
             symbol = context.symbols.get(assigned)
             if symbol and symbol.role == "variable" and not symbol.is_argument:
                 symbol.low, symbol.high = ZERO, Affine(UNBOUNDED)

@@ -6,6 +6,7 @@ import dace
 from dace.transformation.passes.simplify import SIMPLIFY_PASSES
 
 from covfuzz.targets.sdfg.steps import source
+from covfuzz.targets.sdfg.steps.devices import needs_device
 from covfuzz.targets.sdfg.steps.options import Value
 from covfuzz.targets.sdfg.steps.step import Step
 
@@ -36,13 +37,14 @@ class PipelineStep(Step):
 
     family = "pipeline"
 
-    def __init__(self, name: str, call: str) -> None:
+    def __init__(self, name: str, call: str, is_for_host: bool = False) -> None:
         super().__init__(name, object)
-        self._call = call
+        self._call, self._is_for_host = call, is_for_host
 
     def sites(self, sdfg: dace.SDFG, options: Mapping[str, Value]) -> Iterator[str]:
         self._settings(options)  # Refuses any option.
-        yield self._call
+        if not (self._is_for_host and needs_device(sdfg)):
+            yield self._call
 
 
 SIMPLIFY = PipelineStep("simplify", source.lines("sdfg.simplify(validate=False)"))
@@ -52,6 +54,7 @@ AUTO_OPTIMIZE = PipelineStep(
         "from dace.transformation.auto.auto_optimize import auto_optimize",
         "auto_optimize(sdfg, dace.DeviceType.CPU, validate=False)",
     ),
+    is_for_host=True,
 )
 
 

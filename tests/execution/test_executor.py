@@ -1,0 +1,88 @@
+import ctypes
+import os
+import sys
+
+import pytest
+
+import covfuzz
+from covfuzz.execution.executor import Executor, Limits
+
+
+def spin():
+    while True:
+        str(1)
+
+
+def spin_in_c():
+    sum(range(10**12))
+
+
+BEHAVIOURS = {
+    "1": lambda: print("hello"),
+    "2": lambda: int("x"),
+    "3": lambda: {}["key"],
+    "4": lambda: ctypes.string_at(0),
+    "5": lambda: os._exit(3),
+    "6": lambda: sys.exit(0),
+    "7": spin,
+    "8": spin_in_c,
+    "9": lambda: bytearray(1 << 32),
+}
+
+
+def number(text):
+    return text.removeprefix("print ").strip(";\n")
+
+
+def check(calc, target, *numbers):
+    with Executor(target, Limits(timeout=0.3, memory_mb=256)) as executor:
+        return executor.check([calc.parse(f"print {n};") for n in numbers])
+
+
+@pytest.mark.parametrize(
+    ("behaviour", "label", "summary"),
+    [
+        (2, "rejected", "invalid literal"),
+        (3, "crash", "KeyError: 'key'"),
+        (4, "crash", "killed by SIGSEGV"),
+        (5, "crash", "exit with status 3"),
+        (6, "crash", "SystemExit"),
+        (7, "hang", ".spin)"),
+        (8, "hang", "no result"),
+        (9, "memory", "MemoryError"),
+    ],
+)
+def test_each_failure_gets_its_verdict_and_the_next_program_runs(calc, behaviour, label, summary):
+    target = covfuzz.Target(calc, lambda text: BEHAVIOURS[number(text)](), rejects=[ValueError])
+    failure, after = check(calc, target, behaviour, 1)
+    assert (failure.label, after.label) == (label, "ok")
+    assert summary in failure.summary
+
+
+def test_our_own_exception_is_no_finding(calc):
+    [outcome] = check(calc, covfuzz.Target(calc, lambda text: {}["key"], reports_findings=True), 1)
+    assert (outcome.status, outcome.finding) == ("harness-error", None)
+
+
+def test_a_batch_that_dies_is_bisected(calc):
+    def check_batch(works):
+        if "13" in works:
+            os.abort()
+        return [covfuzz.Finding("wrong-result", "fold", "odd") if work == "7" else None for work in works]
+
+    target = covfuzz.Target(calc, lambda text: covfuzz.Deferred(number(text), b""), check_batch=check_batch)
+    labels = [outcome.label for outcome in check(calc, target, 1, 7, 2, 13, 3)]
+    assert labels == ["ok", "wrong-result", "ok", "crash", "ok"]
+
+
+def test_output_is_captured_and_files_stay_in_the_scratch_folder(calc, tmp_path, monkeypatch):
+    def run(text):
+        print("hello")
+        open("litter", "w").close()  # noqa: PTH123
+
+    monkeypatch.chdir(tmp_path)
+    with Executor(covfuzz.Target(calc, run), scratch=tmp_path) as executor:
+        executor.check([calc.parse("print 1;")])
+        assert executor.output()["stdout.txt"] == "hello\n"
+        assert (executor.scratch / "litter").exists()
+    assert not list(tmp_path.iterdir())
