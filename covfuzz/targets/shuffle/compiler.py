@@ -15,6 +15,7 @@ from covfuzz.targets.shuffle.machines import Machine
 
 _OBJECT_FILE = 1
 _STREAM_BYTES = 1024
+_LIBC = ctypes.CDLL(None)
 
 
 class Compiler:
@@ -82,9 +83,16 @@ def _optimize(module: Any, target: Any) -> None:
         with llvm.create_pass_builder(target, options) as builder:
             passes = builder.getModulePassManager()
             passes.run(module, builder)
-            # llvmlite's own `close` misses this, and leaks 60 KB a pipeline.
+            # llvmlite frees neither the passes (60 KB) nor the builder's callbacks (1.5 KB).
             llvm.ffi.lib.LLVMPY_DisposeNewModulePassManger(passes)
             passes.detach()
+            callbacks = _callbacks_getter()(builder._ptr)
+        _LIBC.free(c_void_p(callbacks))
+
+
+@cache
+def _callbacks_getter() -> Any:
+    return library.function("_ZNK4llvm11PassBuilder31getPassInstrumentationCallbacksEv", c_void_p, c_void_p)
 
 
 @cache
