@@ -41,7 +41,9 @@ def available():
 @pytest.fixture(scope="session")
 def programs():
     def generate(target, count, seed=0, **weights):
-        generator = Generator(target.language, random.Random(seed), {**target.weights, **weights}, target.size)
+        generator = Generator(
+            target.language, random.Random(seed), {**target.weights, **weights}, target.size
+        )
         for _ in range(count):
             yield target.make_valid(generator.program())
             generator.learn(paid=False)

@@ -16,7 +16,10 @@ def cases(pattern):
     paths = (path for name in BUILT_IN for path in visible(corpus_folder(name), pattern))
     programs = [path for path in paths if path.is_file() and path.suffix != ".outcome"]
     relative = [path.relative_to(corpus_folder("any").parent) for path in programs]
-    return [pytest.param(short.parts[0], path, id=str(short)) for short, path in zip(relative, programs, strict=True)]
+    return [
+        pytest.param(short.parts[0], path, id=str(short))
+        for short, path in zip(relative, programs, strict=True)
+    ]
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +58,9 @@ def test_regression(replay, available, name, path):
         pytest.skip(reason)
     if outcome.status == "rejected" and "this host" in outcome.message:
         pytest.skip(outcome.message)
-    assert compiler != record.compiler, f"the {bug} is gone, and the outcome is {outcome.label}. Was it fixed?"
+    assert compiler != record.compiler, (
+        f"the {bug} is gone, and the outcome is {outcome.label}. Was it fixed?"
+    )
     if outcome.finding:
         pytest.xfail(f"{compiler} has another bug here: {outcome.summary}")
     warnings.warn(f"the {bug} of {record.compiler} does not show in {compiler}", stacklevel=1)

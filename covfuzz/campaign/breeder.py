@@ -8,7 +8,7 @@ from covfuzz.target import Target
 
 _SHARES = {"generate": 0.2, "mutate": 0.6, "cross": 0.2}
 _MEMORY = 0.999
-_MOST_GROWTH = 4
+_MOST_GROWTH = 2
 """A mutant has at most this many times the nodes of a typical new program, unless its parent had more."""
 _ATTEMPTS = 4
 

@@ -13,7 +13,7 @@ from covfuzz.grammar.terminal import Terminal
 from covfuzz.grammar.tree import Node
 
 _OVERDRAFT = 1.5
-_SHALLOW = 12
+_SHALLOW = 16
 """Down to this depth, a part may overdraw its share of the budget, so that it is not left empty."""
 _ROOT = 2
 _DEEPEST = 40

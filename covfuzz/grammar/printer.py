@@ -9,7 +9,7 @@ from covfuzz.grammar.tree import Node
 
 _WIDEST_ONE_LINER = 60
 _GLUED_TO_NEXT = frozenset("([.:@")
-_GLUED_TO_PREVIOUS = frozenset(",;)].:")
+_GLUED_TO_PREVIOUS = frozenset(",;)].:@")
 
 
 def print_packed(node: Node, space: str) -> str:

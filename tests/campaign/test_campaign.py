@@ -58,7 +58,9 @@ def test_a_kept_finding_is_known_and_no_longer_new(covfuzz):
 
 def test_ctrl_c_ends_it_with_a_summary_and_a_second_campaign_is_refused(covfuzz, folder):
     command = [sys.executable, "-m", "covfuzz", "fuzz", TARGET, "--jobs", "2"]
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as first:
+    with subprocess.Popen(
+        command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as first:
         try:
             assert "Fuzzing" in first.stderr.readline()
             assert "runs" in first.stderr.readline()

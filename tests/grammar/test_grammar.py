@@ -16,7 +16,14 @@ def test_lists_and_options_are_lists_and_literals_are_dropped():
 def test_a_rule_that_only_names_another_makes_no_node(calc):
     [[statement]] = calc.parse("print 1 + 2 * 3;").children
     assert repr(statement.children[0]).count("[") == 5
-    assert [node.kind for node in statement.walk()] == ["print", "add", "number", "multiply", "number", "number"]
+    assert [node.kind for node in statement.walk()] == [
+        "print",
+        "add",
+        "number",
+        "multiply",
+        "number",
+        "number",
+    ]
 
 
 def test_templates_and_imports():

@@ -8,7 +8,9 @@ from covfuzz.store import markdown
 from covfuzz.store.files import write_atomically
 from covfuzz.store.record import Record
 
-RECORD = Record("ab12", "calc", "calc 1", Finding("crash", "fold", "x `y` <b>", "here", "```\n# inside"), hits=3)
+RECORD = Record(
+    "ab12", "calc", "calc 1", Finding("crash", "fold", "x `y` <b>", "here", "```\n# inside"), hits=3
+)
 
 
 def test_a_record_loads_as_it_was_saved(tmp_path):
@@ -18,7 +20,11 @@ def test_a_record_loads_as_it_was_saved(tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [('{"format": 2}', "upgrade covfuzz"), ('{"format": 1,', "finding.json:1:14"), ('{"format": 1}', "not a finding")],
+    [
+        ('{"format": 2}', "upgrade covfuzz"),
+        ('{"format": 1,', "finding.json:1:14"),
+        ('{"format": 1}', "not a finding"),
+    ],
 )
 def test_a_record_that_cannot_be_read_is_named(tmp_path, text, message):
     (tmp_path / "finding.json").write_text(text)

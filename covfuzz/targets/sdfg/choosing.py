@@ -56,7 +56,7 @@ def _value(node: Node) -> steps.Value:
         case "number_value":
             return int(node.children[0])
         case "name_value":
-            return str(node.children[0])
+            return str(node.children[0][1:-1])
         case "list_value":
             return list(map(int, node.children[0]))
     return node.kind == "True"
@@ -67,7 +67,7 @@ def _literal(value: steps.Value) -> Node:
         return GRAMMAR.node(f"truth.{value}")
     if isinstance(value, list):
         return GRAMMAR.node("list_value", list(map(str, value)))
-    return GRAMMAR.node("number_value" if isinstance(value, int) else "name_value", str(value))
+    return GRAMMAR.node("number_value" if isinstance(value, int) else "name_value", repr(value))
 
 
 def _find(built: Built, step: steps.Step, options: dict[str, steps.Value], statement: Node) -> Stage | None:
@@ -150,7 +150,7 @@ def _rebound(step: steps.Step, asked: list[tuple[str, steps.Value]], salt: int) 
 
 def _is_writable(value: steps.Value) -> bool:
     if isinstance(value, str):
-        return value.isidentifier()
+        return value.isidentifier() and value[0] != "_"
     return bool(value) and min(value) >= 0 if isinstance(value, list) else value >= 0
 
 

@@ -57,13 +57,13 @@ def _target(name: str, module: str, arguments: dict[str, Any] | None = None, **f
 
 def validate() -> Target:
     return _target(
-        "validate", "validation", instrument=_CORE, weights=weights.FOR_VALIDATION, size=50, timeout=5
+        "validate", "validation", instrument=_CORE, weights=weights.FOR_VALIDATION, size=80, timeout=5
     )
 
 
 def roundtrip() -> Target:
     instrument = [*_CORE, "dace.serialize", "dace.properties", "dace.symbolic", "dace.dtypes"]
-    return _target("roundtrip", "copying", instrument=instrument, weights=weights.FOR_SERIALIZATION, size=70)
+    return _target("roundtrip", "copying", instrument=instrument, weights=weights.FOR_SERIALIZATION, size=120)
 
 
 def _running(name: str, instrument: list[str], odds: dict[str, float], **arguments: Any) -> Target:
@@ -80,7 +80,7 @@ def _running(name: str, instrument: list[str], odds: dict[str, float], **argumen
         weights=weights.FOR_RUNNING
         | {"region": versions.REGION_ODDS, "plain_region": versions.REGION_ODDS / 8}
         | odds,
-        size=80,
+        size=170,
         timeout=20,
         check_batch=_later("running", "check_batch"),
         batch_size=96,

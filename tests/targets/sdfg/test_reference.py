@@ -16,13 +16,19 @@ def run(text, variant=0):
     ("blocks", "numpy"),
     [
         ("state { map i in 0:N, j in 0:N:2 { B[i, j] = A[j, i] * 2 } }", "B[:, ::2] = A.T[:, ::2] * 2"),
-        ("state { map i in 0:N { B[0, 0] += A[i, i] when A[i, i] > 0 } }", "B[0, 0] += A.diagonal().clip(0).sum()"),
+        (
+            "state { map i in 0:N { B[0, 0] += A[i, i] when A[i, i] > 0 } }",
+            "B[0, 0] += A.diagonal().clip(0).sum()",
+        ),
         ("state { copy A[1, 0:N] -> T  copy T -> B[0:N, 2] }", "B[:, 2] = A[1]"),
         ("view V = B[0:N:3, 1] state { V[1] = 7 }", "B[3, 1] = 7"),
         ("ref R = A point R = B state { R[1, 2] = 7 }", "B[1, 2] = 7"),
         ("state { reduce sum A over 0 -> B[0, 0:N] }", "B[0] = A.sum(0)"),
         ("state { matmul A, A -> B }", "B[:] = A @ A"),
-        ("for i down 0:4 { state { B[0, 0] = B[0, 0] * 2 + i } break when i == 2 }", "B[0, 0] = B[0, 0] * 4 + 8"),
+        (
+            "for i down 0:4 { state { B[0, 0] = B[0, 0] * 2 + i } break when i == 2 }",
+            "B[0, 0] = B[0, 0] * 4 + 8",
+        ),
         ("let x = C[0] % N state { B[x, 0] = x }", "B[C[0] % N, 0] = C[0] % N"),
         ("state { nested(array A = B[1, 1:3]) { state { A[1] = 7 } } }", "B[1, 2] = 7"),
         ("stream Q f64 state { Q[0] = 2  Q[0] = 3  consume X from Q { B[0, 0] += X[0] } }", "B[0, 0] += 5"),
@@ -32,7 +38,9 @@ def run(text, variant=0):
 @pytest.mark.parametrize("variant", [0, 1])
 def test_it_agrees_with_numpy(blocks, numpy, variant):
     result = run(ARRAYS + blocks.replace("0:N:3", "0:4:3"), variant)
-    arrays = {name: result.arguments[name].reshape(shape).copy() for name, (shape, _) in result.layouts.items()}
+    arrays = {
+        name: result.arguments[name].reshape(shape).copy() for name, (shape, _) in result.layouts.items()
+    }
     exec(numpy, {"N": result.arguments["N"]}, arrays)
     for name, array in arrays.items():
         np.testing.assert_array_equal(result.expected[name], array.ravel())

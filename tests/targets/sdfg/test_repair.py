@@ -38,7 +38,9 @@ def test_repaired_programs_are_in_bounds_initialized_and_free_of_races():
         try:
             forwards, backwards = (reference.run(Program.of(tree), 2, way) for way in (False, True))
         except Undefined as error:
-            assert not any(cause in str(error) for cause in ("bounds", "before it is written", "uninitialized"))
+            assert not any(
+                cause in str(error) for cause in ("bounds", "before it is written", "uninitialized")
+            )
             continue
         defined += 1
         assert all((forwards.expected[name] == backwards.expected[name]).all() for name in forwards.expected)

@@ -92,7 +92,11 @@ def test_order_permutes_the_graph():
 
 
 def test_a_step_that_does_not_apply_is_a_rejection(available, verdict):
-    for step, cause in [("LoopToMap", "applies nowhere"), ("MapTilng", "Did you mean"), ("os:Path", "pass --apply")]:
+    for step, cause in [
+        ("LoopToMap", "applies nowhere"),
+        ("MapTilng", "Did you mean"),
+        ("os:Path", "pass --apply"),
+    ]:
         outcome = verdict(available("transform"), f"{PROGRAM}apply {step}")
         assert isinstance(outcome, Rejected)
         assert cause in str(outcome)

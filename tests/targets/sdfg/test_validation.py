@@ -21,7 +21,7 @@ state { B[0] = A[x] }
 # Each is source that sets `replacement`, to stand in for the validation of a tasklet.
 PLANTED = {
     "crash": "replacement = lambda node, sdfg, state: node.no_such_attribute",
-    "false-rejection": "def replacement(node, sdfg, state): raise dace.sdfg.InvalidSDFGError('No', sdfg, None)",
+    "false-rejection": "def replacement(node, sdfg, _): raise dace.sdfg.InvalidSDFGError('No', sdfg, None)",
     "invalid-output": "replacement = lambda node, sdfg, state: setattr(node, 'label', node.label + 'x')",
     "missed-fault": "replacement = lambda node, sdfg, state: None",
 }
@@ -44,7 +44,9 @@ def test_each_oracle_fires_on_a_planted_fault_and_so_does_its_reproducer(kind, v
 
 def test_a_crash_while_printing_the_error_is_found(verdict, monkeypatch):
     monkeypatch.setattr(dace.sdfg.InvalidSDFGNodeError, "__str__", lambda error: [][0])
-    assert verdict(TARGET, PROGRAM + "fault isolated_node").summary.startswith("printing the rejection raised")
+    assert verdict(TARGET, PROGRAM + "fault isolated_node").summary.startswith(
+        "printing the rejection raised"
+    )
 
 
 def test_a_verdict_that_changes_is_found(verdict, monkeypatch):

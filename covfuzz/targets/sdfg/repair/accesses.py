@@ -28,6 +28,8 @@ class Need:
     dtype: str = "f64"
     """Of a new container."""
     is_copy: bool = False
+    is_local: bool = False
+    """A new container belongs to the scope around the access."""
     is_alias: bool = False
     """It only names memory, which need not be initialized."""
     fix_load: indices.FixLoad = None
@@ -51,17 +53,25 @@ def fit_or_declare(context: Context, node: Node, need: Need) -> Fitted | None:
     """Where no container will do, declare one of the shape that it needs."""
     if fitted := fit(context, node, need):
         return fitted
-    parameters = [name for scope in context.parallels for name in scope.parameters if not need.update]
+    is_local = need.is_local and bool(context.parallels)
+    is_transient = is_local or context.is_nested
+    scopes = [] if is_local or need.update else context.parallels
+    parameters = [name for scope in scopes for name in scope.parameters]
     sizes = [_size_for(context, Affine.symbol(name) + 1) for name in parameters]
-    shape = [*sizes, *(_size_for(context, extent) for extent in need.extents or ())] or [Affine(2)]
+    shape = [*sizes, *(_size_for(context, extent) for extent in need.extents or ())]
+    shape = shape or [ONE if is_local else indices.default_size(context)]
     is_sized = len(shape) <= MOST_RANK and all(indices.is_size(context, extent) for extent in shape)
-    if not is_sized or len(context.data) >= _MOST_CONTAINERS or context.is_nested:
+    if not is_sized or len(context.data) >= _MOST_CONTAINERS or (is_transient and need.update != ""):
         return None
     extents = GRAMMAR.node("shape", [extent.node() for extent in shape])
-    dtype = GRAMMAR.node(f"dtype.{need.dtype}")
-    declaration = GRAMMAR.node("array", context.fresh_definition("def_data"), dtype, extents, [])
+    name, dtype = context.fresh_definition("def_data"), GRAMMAR.node(f"dtype.{need.dtype}")
+    declaration = GRAMMAR.node(
+        *(("temp", name, dtype, [extents]) if is_transient else ("array", name, dtype, extents)), []
+    )
     container = next(declared(declaration, {}))
-    data = Data(container, 0, frozenset([container.name]))
+    data = Data(
+        container, len(context.parallels) * is_local, frozenset([container.name]), True, not is_transient
+    )
     pieces = [Dimension(Affine.symbol(name), ONE, 1, True) for name in parameters]
     pieces += [Dimension(ZERO, extent) for extent in need.extents or ()]
     trial = node.copy()
@@ -71,7 +81,7 @@ def fit_or_declare(context: Context, node: Node, need: Need) -> Fitted | None:
         trial = GRAMMAR.node("part", trial.children[0], [indices.span(piece) for piece in pieces])
     context.add(data)
     if need.suits(data) and (fitted := _fit_to(context, trial, data, need)):
-        context.declarations.append(declaration)
+        (context.parallels[-1].declarations if is_local else context.declarations).append(declaration)
         node.become(trial)
         return fitted
     del context.data[container.name], context.containers[container.name]
@@ -122,14 +132,16 @@ def _fit_to(context: Context, node: Node, data: Data, need: Need) -> Fitted | No
 def _fit_element(context: Context, element: Node, container: Container) -> None:
     positions = element.children[1]
     del positions[len(container.shape) :]
-    if len(positions) < len(container.shape):
-        used = set().union(*(Affine.of(index).names for index in positions))
-        spare = [
-            name for name, symbol in context.symbols.items() if symbol.role != "fixed" and name not in used
-        ]
-        while len(positions) < len(container.shape):
-            positions.append(use(spare.pop()) if spare else number(0))
+    used = set().union(*(Affine.of(index).names for index in positions))
+    spare = [
+        name for name, s in context.symbols.items() if s.role in ("counter", "parameter") and name not in used
+    ]
+    while len(positions) < len(container.shape):
+        positions.append(use(spare.pop()) if spare else number(0))
     for index, size in zip(positions, container.shape, strict=True):
+        value = Affine.of(index)
+        if spare and context.is_fixed(value) and not context.is_within(value, value, size):
+            index.become(use(spare.pop()))
         indices.fit_point(context, index, size)
         indices.pin(context, index)
     if element.kind == "subscript" and (ONE in container.shape or "hbm_banks" in container.attributes):

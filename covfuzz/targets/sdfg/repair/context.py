@@ -40,6 +40,7 @@ class Parallel:
     """A map or a consume scope."""
 
     parameters: list[str]
+    declarations: list[Node]
     device: str = ""
     is_consume: bool = False
     accesses: dict[str, list[Access]] = field(default_factory=dict)

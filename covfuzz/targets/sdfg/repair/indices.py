@@ -9,7 +9,7 @@ from covfuzz.targets.sdfg.language.syntax import GRAMMAR, Range, number, operati
 from covfuzz.targets.sdfg.repair.context import Context, Symbol
 
 MOST_EXTENT = 16
-_LARGEST_NUMBER = 16
+_LARGEST_NUMBER = 500
 _LARGEST_STEP = 4
 _MOST_ITERATIONS = 400
 
@@ -79,10 +79,12 @@ def open_range(context: Context, node: Node, role: str, least_length: int) -> No
 
     if not is_sound(start, stop):
         size = default_size(context)
-        wrapped = Affine.of(operation("modulo", stop.node(), size.node())) + 1
-        options = [(ZERO, stop), (ZERO, stop + 1), (ZERO, size), (ZERO, Affine(2)), (ZERO, ONE)]
-        if not context.is_fixed(stop) and context.lowest(stop) >= 0:
-            options.insert(2, (ZERO, wrapped))
+        options = [(ZERO, stop), (ZERO, size), (ZERO, Affine(2)), (ZERO, ONE)]
+        if not context.is_fixed(stop) and context.lowest(stop) >= 0 and (start != ZERO or not stop.is_linear):
+            options[1:1] = (
+                (ZERO, stop + 1),
+                (ZERO, Affine.of(operation("modulo", stop.node(), size.node())) + 1),
+            )
         start, stop = next((option for option in options if is_sound(*option)), options[-1])
         node.children[2:4] = start.node(), stop.node()
     pin(context, node.children[2])

@@ -11,8 +11,16 @@ from covfuzz.targets.sdfg.language.containers import (
     declared,
     passed_as,
 )
-from covfuzz.targets.sdfg.language.effects import directions, effects
-from covfuzz.targets.sdfg.language.syntax import GRAMMAR, UPDATES, assignments_of, inner, name_of, ranges_of
+from covfuzz.targets.sdfg.language.effects import destination, directions, effects
+from covfuzz.targets.sdfg.language.syntax import (
+    GRAMMAR,
+    UPDATES,
+    assignments_of,
+    inner,
+    name_of,
+    ranges_of,
+    use,
+)
 from covfuzz.targets.sdfg.repair import hazards, indices, transfers
 from covfuzz.targets.sdfg.repair.accesses import Need, fit, fit_or_declare
 from covfuzz.targets.sdfg.repair.context import Context, Data, Parallel, Symbol
@@ -100,7 +108,9 @@ def _map(context: Context, node: Node, repair_graph: RepairGraph) -> bool:
             indices.open_range(context, range_node, "parameter", 1)
         kind = schedule[0].kind if schedule else ""
         is_inner = bool(context.parallels) or context.is_concurrent
-        context.parallels.append(Parallel(names, kind if kind in ("gpu", "fpga") and not is_inner else ""))
+        context.parallels.append(
+            Parallel(names, declarations, kind if kind in ("gpu", "fpga") and not is_inner else "")
+        )
         repair_declarations(context, declarations)
         repair_statements(context, statements, repair_graph)
         context.parallels.pop()
@@ -116,11 +126,11 @@ def _consume(context: Context, node: Node, repair_graph: RepairGraph) -> bool:
     streams = [name for name, container in context.containers.items() if container.kind == "stream"]
     if not streams or context.parallels or not context.is_free(name_of(node)):
         return False
-    use = node.children[1].children
-    use[0] = use[0] if use[0] in streams else streams[-1]
-    stream, first_written = context.data[use[0]], len(context.written)
+    named = node.children[1].children
+    named[0] = named[0] if named[0] in streams else streams[-1]
+    stream, first_written = context.data[named[0]], len(context.written)
     with context.scope():
-        context.parallels.append(Parallel([], is_consume=True))
+        context.parallels.append(Parallel([], [], is_consume=True))
         element = consumed_element(node, stream.container)
         context.add(Data(element, 1, frozenset([element.name]), is_writable=False))
         # The body must not push to the stream that it drains.
@@ -165,8 +175,17 @@ def _nested(context: Context, node: Node, repair_graph: RepairGraph) -> bool:
 def _pass_data(context: Context, node: Node, inside: Context) -> dict[str, tuple[Data, list[Dimension]]]:
     """Fit each data argument, as an output if the body writes it."""
     arguments, graph = node.children
-    wanted = effects(graph).writes
     candidates = [argument for argument in arguments if argument.kind == "data_argument"]
+    if not candidates and context.data:
+        whole = GRAMMAR.node("whole", use(next(reversed(context.data)), "data"))
+        candidates.append(GRAMMAR.node("data_argument", inside.fresh_definition("def_data"), whole))
+        arguments += candidates
+    wanted = effects(graph).writes
+    if candidates and not wanted:
+        # A nested SDFG without an output is dropped, so its last write goes to an argument.
+        for target in list(filter(None, map(destination, graph.walk())))[-1:]:
+            target.children[0].children[0] = name_of(candidates[0])
+        wanted = {name_of(candidates[0])}
     passed: dict[str, tuple[Data, list[Dimension]]] = {}
     read: set[str] = set()
     written: set[str] = set()

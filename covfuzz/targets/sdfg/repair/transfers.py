@@ -4,7 +4,7 @@ from covfuzz.grammar import Node
 from covfuzz.targets.sdfg.language.affine import Affine
 from covfuzz.targets.sdfg.language.containers import Dimension, long_extents
 from covfuzz.targets.sdfg.language.syntax import inner, name_of
-from covfuzz.targets.sdfg.repair import hazards
+from covfuzz.targets.sdfg.repair import hazards, indices
 from covfuzz.targets.sdfg.repair.accesses import Fitted, Need, fit, fit_or_declare
 from covfuzz.targets.sdfg.repair.context import Context, Data
 from covfuzz.targets.sdfg.repair.values import device_of, is_reachable
@@ -71,6 +71,7 @@ def _copy(
 
     extents = None if _is_reshape(context, origin, destination) else long_extents(window)
     need = Need(update, suits, accepts, extents, data.container.dtype, is_copy=True)
+    need.is_local = hazards.is_shared(context, data) and not context.parallels[-1].is_consume
     target = fit_or_declare(context, destination, need)
     if not target or (extents is None and not _is_reshape(context, origin, destination)):
         return False
@@ -113,7 +114,10 @@ def _operand(
     def suits(data: Data) -> bool:
         return data.container.dtype in dtypes and _is_plain(data)
 
-    return fit(context, access, Need(suits=suits, accepts=accepts, extents=extents))
+    if fitted := fit(context, access, Need(suits=suits, accepts=accepts, extents=extents)):
+        return fitted
+    extents = extents or [indices.default_size(context)] * min(ranks[-1], 2)
+    return fit_or_declare(context, access, Need(None, suits, accepts, extents, dtypes[0]))
 
 
 def _is_matrix(data: Data, window: list[Dimension]) -> bool:
