@@ -12,6 +12,8 @@ from covfuzz.store.work import WorkFolder
 from covfuzz.target import Kind, Target
 
 _ID_LENGTH = 8
+_HEAD_START = 2
+"""Silent wrong results matter most, so each of their signatures gets this many reductions first."""
 
 
 class Ledger:
@@ -72,9 +74,12 @@ class Ledger:
             for r in chosen
         ]
 
-    def _priority(self, record: Record) -> tuple[int, bool, int]:
+    def _priority(self, record: Record) -> tuple[bool, int, int]:
         severity = get_args(Kind).index(record.finding.kind)
-        return self._reductions[record.finding.signature], record.is_among(self._settings.known), severity
+        turn = self._reductions[record.finding.signature] - _HEAD_START * (
+            record.finding.kind == "wrong-result"
+        )
+        return record.is_among(self._settings.known) and not record.finding.is_vague, turn, severity
 
     def release(self, worker: object) -> None:
         """Take back the tasks of a worker that died."""

@@ -25,30 +25,37 @@ def triage(executor: Executor, task: Task, is_stopped: Callable[[], bool]) -> tu
     """The result, and the message of a harness error if the files could not be made."""
     start = executor.target.language.start
     tree, finding = decode(start, task.data), task.finding
-    repeats = False
+    repeated = None
     if task.reduces:
         executor.stop()
-        repeats = any(executor.check([tree])[0].shows(finding) for _ in range(_RETRIES))
-    if repeats:
+        repeated = next(filter(None, (_shown(executor, tree, finding) for _ in range(_RETRIES))), None)
+    if repeated:
         deadline = time.monotonic() + _LONGEST_REDUCTION
-        for best in shrink(executor, tree, finding):
+        for best in shrink(executor, tree, repeated):
             tree, finding = best
             if is_stopped() or time.monotonic() > deadline:
                 break
+        # Reduction runs the target in haste. The report gets its full verdict.
+        finding = _shown(executor, tree, finding) or finding
     files = executor.unpack(tree, finding)
     problem = ""
     if isinstance(files, Outcome):
         problem = files.message or files.summary
         files = {}
     confirmed = False
-    if repeats and not is_stopped() and not problem:
+    if repeated and not is_stopped() and not problem:
         confirmed, output = run_reproducer(executor, files, is_stopped)
         if not output:
             executor.stop()
-            confirmed, output = executor.check([tree])[0].shows(finding), executor.output()
+            confirmed, output = bool(_shown(executor, tree, finding)), executor.output()
         files = output | files
     is_finished = task.reduces and (confirmed or not is_stopped())
     return Triaged(task.record_id, encode(start, tree), finding, files, is_finished, confirmed), problem
+
+
+def _shown(executor: Executor, tree: Node, finding: Finding) -> Finding | None:
+    [outcome] = executor.check([tree])
+    return outcome.finding if outcome.shows(finding) else None
 
 
 def shrink(executor: Executor, tree: Node, finding: Finding) -> Iterator[tuple[Node, Finding]]:

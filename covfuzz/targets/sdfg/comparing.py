@@ -15,6 +15,7 @@ from covfuzz.targets.sdfg.language.reference import Run
 from covfuzz.targets.sdfg.language.syntax import GRAMMAR
 from covfuzz.targets.sdfg.native.jobs import Result
 from covfuzz.targets.sdfg.native.stock import driver_source
+from covfuzz.targets.sdfg.stages import Haste
 
 _MOST_SHOWN = 40
 
@@ -27,6 +28,7 @@ class Work:
     source: native.Source
     runs: list[Run]
     is_optimized: bool
+    haste: Haste
 
     @property
     def key(self) -> bytes:
@@ -40,7 +42,11 @@ class Work:
 def check_batch(works: list[Work]) -> list[Finding | None]:
     findings = _judge(works)
     # One more batch holds every earlier form of each program that failed.
-    histories = {n: _history(works[n]) for n, finding in enumerate(findings) if finding and works[n].stages}
+    histories = {
+        n: _history(works[n])
+        for n, finding in enumerate(findings)
+        if finding and works[n].stages and works[n].haste.blames(finding)
+    }
     verdicts = iter(_judge([earlier for history in histories.values() for earlier in history]))
     for number, history in histories.items():
         earliest = [finding for _ in history if (finding := next(verdicts))]

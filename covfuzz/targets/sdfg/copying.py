@@ -4,7 +4,7 @@ import zlib
 
 from covfuzz.grammar import Node, encode
 from covfuzz.target import Finding
-from covfuzz.targets.sdfg import reproducer
+from covfuzz.targets.sdfg import reproducer, versions
 from covfuzz.targets.sdfg.building import build, build_valid
 from covfuzz.targets.sdfg.language.syntax import EXAMPLE, GRAMMAR, Program
 from covfuzz.targets.sdfg.roundtrip import WAYS, differences
@@ -12,6 +12,7 @@ from covfuzz.targets.sdfg.roundtrip import WAYS, differences
 
 def check(tree: Node) -> None:
     """Every way that the program names with `via`, or all of them."""
+    versions.forget_symbols()
     built = build_valid(tree)
     for way in _named_ways(tree) or WAYS:
         for finding in differences(built.sdfg, way):

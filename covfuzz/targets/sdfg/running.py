@@ -17,6 +17,7 @@ from covfuzz.targets.sdfg.language.arithmetic import Undefined
 from covfuzz.targets.sdfg.language.syntax import EXAMPLE, GRAMMAR, Program
 from covfuzz.targets.sdfg.repair.observing import observe_dead_transients
 from covfuzz.targets.sdfg.shortcuts import PIPELINES
+from covfuzz.targets.sdfg.stages import Haste
 
 check_batch = comparing.check_batch
 _VARIANTS = 3
@@ -30,19 +31,21 @@ def prepare(mode: str, focus: Sequence[str] = ()) -> None:
     check(GRAMMAR.parse(EXAMPLE), mode)
 
 
-def check(tree: Node, mode: str, focus: Sequence[str] = (), generates: bool = True) -> Deferred | None:
+def check(tree: Node, mode: str, focus: Sequence[str] = (), haste: Haste = Haste.NONE) -> Deferred | None:
     """A program without `apply` gets `simplify` from that target, and the steps in focus from `transform`."""
     defaults = ["simplify"] if mode == "simplify" else focus
     statements = Program.of(tree).steps or [GRAMMAR.node("apply", name, [], []) for name in defaults]
-    return _check(tree, [] if mode == "compile" else statements, partial(stage_of, focus=focus), generates)
+    return _check(tree, [] if mode == "compile" else statements, partial(stage_of, focus=focus), haste)
 
 
 def recheck(tree: Node, finding: Finding, mode: str, focus: Sequence[str] = ()) -> Deferred | None:
     names = [statement.children[0] for statement in Program.of(tree).steps]
-    is_step = finding.culprit in steps.catalog() and mode == "transform" and not focus
-    if is_step and {finding.culprit, *PIPELINES}.isdisjoint(names):
+    is_step = finding.precision != "exact" and finding.culprit in steps.catalog()
+    if is_step and mode == "transform" and not focus and {finding.culprit, *PIPELINES}.isdisjoint(names):
         return None
-    return check(tree, mode, focus, generates=finding.context.get("generates", False))
+    return check(
+        tree, mode, focus, Haste.BLAME_ONCE if finding.context.get("generates") else Haste.STEPS_ONLY
+    )
 
 
 def explore(tree: Node, mode: str, focus: Sequence[str] = ()) -> Deferred | None:
@@ -51,7 +54,7 @@ def explore(tree: Node, mode: str, focus: Sequence[str] = ()) -> Deferred | None
     if salt % 4:
         observe_dead_transients(tree)
     if mode == "compile":
-        return check(tree, mode)
+        return check(tree, mode, haste=Haste.BLAME_ONCE)
     statements, chooser = Program.of(tree).steps, _chooser(mode, focus)
     asked = statements[:_MOST_STEPS] or [
         GRAMMAR.node("apply", "simplify" if mode == "simplify" else "any", [], [])
@@ -66,7 +69,7 @@ def explore(tree: Node, mode: str, focus: Sequence[str] = ()) -> Deferred | None
         return stage
 
     try:
-        return _check(tree, asked, amend)
+        return _check(tree, asked, amend, Haste.BLAME_ONCE)
     except Finding:
         if statements:
             chooser.note_failure(statements[-1].children[0])
@@ -80,7 +83,7 @@ def _chooser(mode: str, focus: tuple[str, ...]) -> Chooser:
 
 
 def _check(
-    tree: Node, statements: list[Node], find: Callable[[Built, Node], Stage | None], generates: bool = True
+    tree: Node, statements: list[Node], find: Callable[[Built, Node], Stage | None], haste: Haste
 ) -> Deferred | None:
     built = stages.start(tree)
     done: list[Stage] = []
@@ -90,30 +93,31 @@ def _check(
                 done.append(stage)
                 stages.apply(built, stage)
     except Finding as finding:
-        raise _blamed_within_pipeline(tree, done, finding) from None
+        raise _blamed_within_pipeline(tree, done, finding) if haste.blames(finding) else finding from None
     if statements and not done:
         raise Rejected("no step applies")
-    if not generates:
+    if haste is Haste.STEPS_ONLY:
         return None
     applied = [step_named(stage.name) for stage in done]
     is_runnable = all(step.runnable for step in applied) and not steps.needs_device(built.sdfg)
     try:
         source = stages.generate(built)
     except Finding as finding:
-        raise _blamed_for_codegen(tree, done, finding) from None
+        finding.culprit = done[-1].name if done else "codegen"
+        raise _blamed_for_codegen(tree, done, finding) if haste.blames(finding) else finding from None
     if not is_runnable or not source.runs_on_host:
         return None
-    runs = _runs(tree, built) if all(step.keeps_values for step in applied) else []
+    runs = reference_runs(tree, built) if all(step.keeps_values for step in applied) else []
     if any((run.expected[name] != run.arguments[name]).any() for run in runs for name in run.expected):
         # A program is worth more as a parent if its results show what the steps did.
         for stage in done:
             feedback.feature("observed", stage.name)
     is_optimized = Program.of(tree).has("optimized_build")
-    work = Work(encode(GRAMMAR.start, tree), done, built.source, source, runs, is_optimized)
+    work = Work(encode(GRAMMAR.start, tree), done, built.source, source, runs, is_optimized, haste)
     return Deferred(work, work.key)
 
 
-def _runs(tree: Node, built: Built) -> list[reference.Run]:
+def reference_runs(tree: Node, built: Built) -> list[reference.Run]:
     """On those inputs for which the program has a defined result. With none, it is only built."""
     runs = []
     for variant in range(_VARIANTS):
@@ -137,7 +141,6 @@ def _blamed_within_pipeline(tree: Node, done: list[Stage], finding: Finding) -> 
 
 def _blamed_for_codegen(tree: Node, done: list[Stage], finding: Finding) -> Finding:
     """The first stage after which the code generator fails."""
-    finding.culprit = done[-1].name if done else "codegen"
     with suppress(Finding, Rejected):
         for prefix, built in stages.prefixes(tree, stages.taken_apart(tree, done)) if done else ():
             try:

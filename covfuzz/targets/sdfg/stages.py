@@ -1,6 +1,7 @@
 """Takes a graph through a sequence of stages, and finds the first at which something goes wrong."""
 
 from collections.abc import Iterator
+from enum import Enum, auto
 
 from dace.sdfg import InvalidSDFGError
 
@@ -26,6 +27,22 @@ for state in sdfg.all_states():
 _GPU_BACKEND = (
     'dace.Config.set("compiler", "cuda", "backend", value="cuda")  # No GPU is needed to generate code.\n'
 )
+
+
+class Haste(Enum):
+    NONE = auto()
+    BLAME_ONCE = auto()
+    """An exact signature does not depend on the culprit, so its repeats need no search for one."""
+    STEPS_ONLY = auto()
+    """As above, and no code is generated."""
+
+    def blames(self, finding: Finding) -> bool:
+        is_repeat = finding.precision == "exact" and finding.signature in _blamed
+        _blamed.add(finding.signature)
+        return self is Haste.NONE or not is_repeat
+
+
+_blamed: set[str] = set()
 
 
 def start(tree: Node) -> Built:

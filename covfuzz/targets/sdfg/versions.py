@@ -11,7 +11,7 @@ IS_DACE_1: bool = _VERSION.startswith("1.")
 TRANSPOSE = "dace.libraries.standard" if IS_DACE_1 else "dace.libraries.linalg.nodes"
 """The module of the Transpose library node."""
 REGIONS_FLAG = "using_experimental_blocks" if IS_DACE_1 else "using_explicit_control_flow"
-REGION_ODDS = 0.12 if IS_DACE_1 else 2.5
+REGION_ODDS = 0.06 if IS_DACE_1 else 2.5
 """Most passes of DaCe 1 know only state machines, and most of DaCe 2 only regions."""
 NESTED_TAKES_PARENT = IS_DACE_1
 NESTED_NEEDS_INTEGRATION = not IS_DACE_1
@@ -29,6 +29,16 @@ RULES_NOT_ENFORCED = (
 def compiler() -> str:
     """The name and version of the compiler under test."""
     return f"dace {_VERSION}"
+
+
+def forget_symbols() -> None:
+    """In DaCe 1, symbols that differ only in type are equal, so a cache would hand out an earlier graph's."""
+    if IS_DACE_1:
+        from dace import symbolic
+        from sympy.core import cache
+
+        symbolic.pystr_to_symbolic.cache_clear()
+        cache.clear_cache()
 
 
 def stock_cxx_flags() -> list[str]:

@@ -56,7 +56,7 @@ _CONTROL_FLOW = {
     "extra_guard": 0.1,
     "ordered": 0.15,
     "bottom_tested": 0.1,
-    "down": 0.06,
+    "down": 0.035,
     "step": 0.2,
 }
 _DATAFLOW = {

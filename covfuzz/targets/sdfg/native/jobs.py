@@ -9,7 +9,7 @@ Arguments = dict[str, NDArray[Any] | int | float | bool]
 """Arrays as flat buffers of their total size; scalars and symbols by value. Extra names are ignored."""
 Arrays = dict[str, NDArray[Any]]
 
-CPU_SECONDS = 1.0
+CPU_SECONDS = 0.3
 """For one call."""
 WALL_SECONDS = 20.0
 """For one call. A deadlock uses no CPU time."""

@@ -96,12 +96,12 @@ class _Flow:
         frozen = set().union(*(loop.frozen for loop in self.loops))
         symbol = context.symbols.get(name_of(node))
         low, high = self._value(node.children[1])
-        if symbol and symbol.is_argument and self._may_shrink(name_of(node), Affine.of(node.children[1])):
-            symbol.role, symbol.low = "variable", Affine(min(low, symbol.low.constant))
-            hazards.forget_written(context, name_of(node))
-            return True
-        settable = [n for n, s in context.symbols.items() if s.role == "variable" and not s.is_argument]
-        settable = [name for name in settable if name not in frozen]
+        if symbol and symbol.is_argument and not self.loops:
+            symbol.role, symbol.is_argument = "variable", False
+            hazards.retire_sized_by(context, name_of(node))
+        settable = [
+            name for name, s in context.symbols.items() if s.role == "variable" and name not in frozen
+        ]
         if not settable:
             return False
         use = node.children[0].children
@@ -111,12 +111,6 @@ class _Flow:
         low, high = min(low, context.lowest(symbol.low)), max(high, context.highest(symbol.high))
         symbol.low, symbol.high = Affine(low), Affine(high)
         return True
-
-    def _may_shrink(self, name: str, value: Affine) -> bool:
-        """An argument can take a smaller value if no address and no allocation depends on it."""
-        context = self.context
-        is_smaller = context.lowest(value) > 1 and context.lowest(Affine.symbol(name) - value) >= 0
-        return is_smaller and name not in context.sizing and not self.loops
 
     def _for(self, node: Node) -> bool:
         context = self.context
@@ -129,7 +123,7 @@ class _Flow:
         frozen = {n for bound in range_node.children[2:4] for n in Affine.of(bound).names}
         for assigned in _reassigned(body) - frozen:
             symbol = context.symbols.get(assigned)
-            if symbol and symbol.role == "variable" and not symbol.is_argument:
+            if symbol and symbol.role == "variable":
                 symbol.low, symbol.high = ZERO, Affine(UNBOUNDED)
         first_written = len(context.written)
         loop = _Loop(bool(region), self.regions + bool(region), frozen)
@@ -199,7 +193,4 @@ class _Flow:
             return is_alike and all(context.is_fixed(axis.start) for axis in window)
 
         extents = long_extents(reference.whole)
-        fitted = fit(context, node.children[1], Need(suits=suits, accepts=accepts, extents=extents))
-        if fitted:
-            context.sizing.update(*(size.names for size in fitted[0].container.shape))
-        return fitted is not None
+        return bool(fit(context, node.children[1], Need(suits=suits, accepts=accepts, extents=extents)))

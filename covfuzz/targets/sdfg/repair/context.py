@@ -77,8 +77,6 @@ class Context:
         self.parallels: list[Parallel] = []
         self.written: list[tuple[str, Box]] = []
         """Parts of transients that are certain to have been written by now."""
-        self.sizing: set[str] = set()
-        """Symbols that an address or an allocation depends on."""
         self.device = ""
         self.is_concurrent = False
         """The whole graph runs inside a map."""

@@ -53,22 +53,10 @@ def _declare(context: Context, node: Node) -> bool:
     for container in declared(node, context.containers):
         is_writable = kind not in ("scalar", "table")
         is_initialized = not container.is_transient or kind == "stream"
-        _add(
-            context,
+        context.add(
             Data(container, len(context.parallels), frozenset([container.name]), is_writable, is_initialized),
         )
     return True
-
-
-def _add(context: Context, data: Data) -> None:
-    context.add(data)
-    container = data.container
-    is_plain_vector = container.kind == "array" and not container.attributes and len(container.shape) == 1
-    if not is_plain_vector or container.shape[0].constant or set(container.shape[0].terms.values()) != {1}:
-        for size in (*container.shape, *(axis.start for axis in container.window)):
-            context.sizing |= size.names
-    if container.source:
-        context.sizing.update(*(size.names for size in container.source.shape))
 
 
 def _repair_shape(context: Context, extents: list[Node]) -> None:
@@ -131,7 +119,7 @@ def _declare_alias(context: Context, node: Node) -> bool:
     }
     alias.separated = source.separated | moving
     alias.is_writable &= moving.isdisjoint(hazards.missing_parameters(context, source, window))
-    _add(context, alias)
+    context.add(alias)
     return True
 
 

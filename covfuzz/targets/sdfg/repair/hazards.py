@@ -113,8 +113,13 @@ def _note(context: Context, data: Data, access: Access) -> None:
             context.parallels[data.depth].accesses.setdefault(root, []).append(access)
 
 
-def forget_written(context: Context, symbol: str) -> None:
-    """Drop what was known in terms of a symbol whose value changes."""
+def retire_sized_by(context: Context, symbol: str) -> None:
+    """Once a symbol has changed, the addresses in a container that it sized have no agreed meaning."""
+    for name, container in list(context.containers.items()):
+        sizes = [*container.shape, *(axis.start for axis in container.window)]
+        has_lost_source = container.source is not None and container.source.name not in context.containers
+        if container.kind == "reference" or has_lost_source or any(symbol in size.names for size in sizes):
+            del context.data[name], context.containers[name]
     context.written = [
         (name, box)
         for name, box in context.written

@@ -207,7 +207,6 @@ def _pass_data(context: Context, node: Node, inside: Context) -> dict[str, tuple
             if passed_as(extent, arguments) is None:
                 definition = inside.fresh_definition("def_symbol_size")
                 arguments.append(GRAMMAR.node("symbol_argument", definition, extent.node()))
-        context.sizing.update(*(extent.names for extent in fitted[0].container.shape))
         is_initialized = hazards.is_initialized(context, *fitted)
         seen = container.seen_from_inside(arguments)
         inside.add(Data(seen, 0, frozenset([name]), is_writable, is_initialized))

@@ -1,0 +1,52 @@
+"""How many programs without a fault the validator accepts, and whether every production is generated."""
+
+import os
+import random
+import tempfile
+from collections import Counter
+
+import click
+
+from covfuzz import Finding, Rejected
+from covfuzz.grammar import Generator, Mutator
+from covfuzz.targets import load_target
+
+
+def verdict(target, tree):
+    try:
+        target.run(tree)
+    except (Finding, Rejected):
+        return "not accepted"
+    return "accepted"
+
+
+@click.command(help=__doc__)
+@click.option("--count", default=500)
+@click.option("--seed", default="1")
+def main(count, seed):
+    target, rng = load_target("validate"), random.Random(seed)
+    generator = Generator(target.language, rng, {**target.weights, "fault": 0}, target.size)
+    mutator, fresh, mutated = Mutator(generator), Counter(), Counter()
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        for _ in range(count):
+            tree = target.make_valid(generator.program())
+            fresh[verdict(target, tree)] += 1
+            for _ in range(20):
+                mutator.mutate(tree)
+                target.make_valid(tree)
+            mutated[verdict(target, tree)] += 1
+            mutator.learn(paid=False)
+    click.echo(f"accepted: {fresh['accepted'] / count:.1%} fresh, {mutated['accepted'] / count:.1%} mutated")
+
+    missing = set(target.language.productions)
+    for each in map(load_target, ("validate", "transform", "roundtrip")):
+        generator = Generator(each.language, rng, each.weights, each.size)
+        for _ in range(8 * count):
+            missing -= {node.production for node in each.make_valid(generator.program()).walk()}
+            generator.learn(paid=False)
+    click.echo(f"productions never generated, of {len(target.language.productions)}: {missing or 'none'}")
+
+
+if __name__ == "__main__":
+    main()
