@@ -14,7 +14,7 @@ from covfuzz.execution.executor import Executor
 from covfuzz.grammar import Node, decode, encode, reduce
 from covfuzz.target import CANNOT_REPRODUCE, Deferred, Finding, Outcome
 
-_LONGEST_REDUCTION = 20.0
+_LONGEST_REDUCTION = 15.0
 _LONGEST_REPRODUCER = 120.0
 _RETRIES = 3
 _BATCH_WIDTH = 4
@@ -30,10 +30,10 @@ def triage(executor: Executor, task: Task, is_stopped: Callable[[], bool]) -> tu
         executor.stop()
         repeated = next(filter(None, (_shown(executor, tree, finding) for _ in range(_RETRIES))), None)
     if repeated:
-        deadline = time.monotonic() + _LONGEST_REDUCTION
+        deadline = executor.cpu_seconds() + _LONGEST_REDUCTION
         for best in shrink(executor, tree, repeated):
             tree, finding = best
-            if is_stopped() or time.monotonic() > deadline:
+            if is_stopped() or executor.cpu_seconds() > deadline:
                 break
         # Reduction runs the target in haste. The report gets its full verdict.
         finding = _shown(executor, tree, finding) or finding

@@ -25,7 +25,7 @@ from covfuzz.target import Deferred, Outcome
 
 _SYNC_SECONDS = 0.25
 _TRIAGE_SHARE = 0.28
-_LONGEST_BATCH_WAIT = 10.0
+_LONGEST_BATCH_WAIT = 20.0
 _MOST_EXECUTOR_GROWTH_MB = 300
 _MOST_REMEMBERED = 200_000
 _ATTEMPTS = 8
@@ -58,7 +58,7 @@ class Worker:
         self._kept = np.zeros_like(self._reached)
         self._kept_or_waiting = self._kept.copy()
         self._batch: list[tuple[bytes, Any, Entry | None]] = []
-        self._started = self._last_sync = self._batch_started = time.monotonic()
+        self._last_sync = self._batch_started = time.monotonic()
         self._triage_seconds = 0.0
         self._resident_mb = 0
 
@@ -185,7 +185,7 @@ class Worker:
             self._finish_batch()
         while True:
             report, self._report = self._report, Report()
-            has_time = self._triage_seconds < _TRIAGE_SHARE * (time.monotonic() - self._started)
+            has_time = self._triage_seconds < _TRIAGE_SHARE * self._executor.cpu_seconds()
             report.may_reduce = (has_time or is_done) and not self._is_stopped()
             self._supervisor.send(report)
             orders = self._supervisor.recv()
@@ -198,14 +198,15 @@ class Worker:
         self._last_sync = time.monotonic()
 
     def _do(self, task: Task) -> None:
-        started = time.monotonic()
+        started = self._executor.cpu_seconds()
         triaged, problem = triage(self._executor, task, self._is_stopped)
         self._report.triaged.append(triaged)
         if problem:
             self._report.counts["harness-error"] += 1
             self._report.harness_errors.append((triaged.data, problem))
-        self._report.triage_seconds += time.monotonic() - started
-        self._triage_seconds += time.monotonic() - started
+        spent = self._executor.cpu_seconds() - started
+        self._report.triage_seconds += spent
+        self._triage_seconds += spent
 
     def _recycle_executor(self) -> None:
         resident = self._executor.resident_mb()

@@ -121,6 +121,10 @@ class Executor:
             for name, file in self._outputs.items()
         }
 
+    def cpu_seconds(self) -> float:
+        """Of this process and all its executors so far."""
+        return process.cpu_seconds() + (sum(psutil.Process(self._pid).cpu_times()[:4]) if self._pid else 0)
+
     def resident_mb(self) -> int:
         return psutil.Process(self._pid).memory_info().rss >> 20 if self._pid else 0
 
