@@ -15,7 +15,7 @@ from covfuzz.targets import BUILT_IN, corpus_folder
 def cases(pattern):
     paths = (path for name in BUILT_IN for path in visible(corpus_folder(name), pattern))
     programs = [path for path in paths if path.is_file() and path.suffix != ".outcome"]
-    relative = [path.relative_to(corpus_folder("any").parent) for path in programs]
+    relative = [path.relative_to(corpus_folder("shuffle").parent) for path in programs]
     return [
         pytest.param(short.parts[0], path, id=str(short))
         for short, path in zip(relative, programs, strict=True)
