@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 
 from covfuzz.campaign.messages import Task, Triaged
@@ -106,7 +107,7 @@ def run_reproducer(
                 stdout=stdout,
                 stderr=stderr,
                 process_group=0,
-                preexec_fn=process.die_with_parent,
+                preexec_fn=partial(process.die_with, os.getpid()),
             )
         deadline = time.monotonic() + _LONGEST_REPRODUCER
         while (status := child.poll()) is None and not is_stopped() and time.monotonic() < deadline:

@@ -9,10 +9,14 @@ from collections.abc import Callable
 from contextlib import suppress
 
 _PR_SET_PDEATHSIG = 1
+_prctl = ctypes.CDLL(None).prctl
 
 
-def die_with_parent() -> None:
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+def die_with(parent: int) -> None:
+    """Call first thing in a forked child, with the id that its parent had before the fork."""
+    _prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
+    if os.getppid() != parent:
+        os._exit(1)
 
 
 def fork(main: Callable[[], object]) -> int:
@@ -24,11 +28,10 @@ def fork(main: Callable[[], object]) -> int:
         return pid
     status = 1
     try:
-        die_with_parent()
+        die_with(parent)
         os.setpgid(0, 0)
-        if os.getppid() == parent:
-            main()
-            status = 0
+        main()
+        status = 0
     except BaseException:
         traceback.print_exc()
     finally:

@@ -128,7 +128,7 @@ class Chooser:
 
 
 # A pipeline is many passes in one, and it prepares the graph for other steps.
-_WEIGHTS = {"simplify": 12, "auto_optimize": 3}
+_WEIGHTS = {"simplify": 12, "auto_optimize": 1.5}
 
 
 def _rebound(step: steps.Step, asked: list[tuple[str, steps.Value]], salt: int) -> dict[str, steps.Value]:

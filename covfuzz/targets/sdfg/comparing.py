@@ -1,12 +1,13 @@
 """Builds and runs generated code in batches, compares it with the reference, and blames a stage."""
 
 import hashlib
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from covfuzz.grammar import decode
+from covfuzz.grammar import Node, decode
 from covfuzz.target import Finding, Rejected
 from covfuzz.targets.sdfg import native, stages
 from covfuzz.targets.sdfg.building import Stage
@@ -41,32 +42,45 @@ class Work:
 
 def check_batch(works: list[Work]) -> list[Finding | None]:
     findings = _judge(works)
-    # One more batch holds every earlier form of each program that failed.
-    histories = {
-        n: _history(works[n])
-        for n, finding in enumerate(findings)
-        if finding and works[n].stages and works[n].haste.blames(finding)
-    }
-    verdicts = iter(_judge([earlier for history in histories.values() for earlier in history]))
-    for number, history in histories.items():
-        earliest = [finding for _ in history if (finding := next(verdicts))]
-        findings[number] = earliest[0] if earliest else findings[number]
+    failed = {n: works[n] for n, finding in enumerate(findings) if finding and works[n].haste.blames(finding)}
+    # Each round is one more batch. Taking a pipeline apart is slow, so it waits until that is to blame.
+    for earlier_forms in (_untouched, _between_stages, _within_pipeline):
+        forms = [
+            (number, form) for number, work in failed.items() for form in _buildable(work, earlier_forms)
+        ]
+        verdicts = _judge([form for _, form in forms])
+        for (number, form), finding in reversed(list(zip(forms, verdicts, strict=True))):
+            if finding:
+                findings[number], failed[number] = finding, form
     return findings
 
 
-def _history(work: Work) -> list[Work]:
+def _untouched(tree: Node, done: list[Stage]) -> Iterable[list[Stage]]:
+    return [[]] if done else []
+
+
+def _between_stages(tree: Node, done: list[Stage]) -> Iterable[list[Stage]]:
+    return (done[:length] for length in range(1, len(done)))
+
+
+def _within_pipeline(tree: Node, done: list[Stage]) -> Iterable[list[Stage]]:
+    parts = stages.taken_apart(tree, done)
+    return (parts[:length] for length in range(len(done), len(parts) + 1) if parts != done)
+
+
+def _buildable(work: Work, prefixes: Callable[[Node, list[Stage]], Iterable[list[Stage]]]) -> list[Work]:
+    """The program after each prefix of its stages, where that changes the code."""
     tree = decode(GRAMMAR.start, work.program)
-    history: list[Work] = []
+    forms: list[Work] = []
     # A replay of a pipeline's passes may fail in other ways. Then the pipeline keeps the blame.
     with suppress(Finding, Rejected):
-        parts = stages.taken_apart(tree, work.stages)
-        for prefix, built in stages.prefixes(tree, parts[:-1] if parts == work.stages else parts):
+        for prefix in prefixes(tree, work.stages):
+            built = stages.replay(tree, prefix)
             with suppress(Finding, Rejected):
                 source = stages.generate(built)
-                is_changed = not history or source.code != history[-1].source.code
-                if source.runs_on_host and is_changed:
-                    history.append(replace(work, stages=prefix, script=built.source, source=source))
-    return history
+                if source.runs_on_host and (not forms or source.code != forms[-1].source.code):
+                    forms.append(replace(work, stages=prefix, script=built.source, source=source))
+    return forms
 
 
 def _judge(works: list[Work]) -> list[Finding | None]:

@@ -103,7 +103,6 @@ def _check(
     try:
         source = stages.generate(built)
     except Finding as finding:
-        finding.culprit = done[-1].name if done else "codegen"
         raise _blamed_for_codegen(tree, done, finding) if haste.blames(finding) else finding from None
     if not is_runnable or not source.runs_on_host:
         return None
@@ -141,13 +140,20 @@ def _blamed_within_pipeline(tree: Node, done: list[Stage], finding: Finding) -> 
 
 def _blamed_for_codegen(tree: Node, done: list[Stage], finding: Finding) -> Finding:
     """The first stage after which the code generator fails."""
-    with suppress(Finding, Rejected):
-        for prefix, built in stages.prefixes(tree, stages.taken_apart(tree, done)) if done else ():
+
+    def earliest(sequence: list[Stage], lengths: range) -> tuple[list[Stage], Finding]:
+        for prefix in (sequence[:length] for length in lengths):
+            built = stages.replay(tree, prefix)
             try:
                 stages.generate(built)
-            except Finding as earliest:
-                earliest.culprit = prefix[-1].name if prefix else "codegen"
-                return earliest
+            except Finding as earlier:
+                return prefix, earlier
+        return done, finding
+
+    with suppress(Finding, Rejected):
+        done, finding = earliest(done, range(len(done)))
+        if (parts := stages.taken_apart(tree, done)) != done:
+            done, finding = earliest(parts, range(len(done), len(parts) + 1))
     return finding
 
 

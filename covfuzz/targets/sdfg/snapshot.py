@@ -1,5 +1,6 @@
 """A cheap record of a graph's structure and properties, to tell whether something changed it."""
 
+import ast
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,11 +11,14 @@ Snapshot = list[tuple[str, Any]]
 
 def snapshot(sdfg: dace.SDFG) -> Snapshot:
     return [
-        (type(part).__name__, {name: _frozen(vars(part).get(f"_{name}")) for name in part.__properties__})
-        for graph in sdfg.all_sdfgs_recursive()
-        for part in _parts(graph)
-        if hasattr(part, "__properties__")
+        (type(part).__name__, _fields(part)) for graph in sdfg.all_sdfgs_recursive() for part in _parts(graph)
     ]
+
+
+def _fields(part: Any) -> dict[str, Any]:
+    if isinstance(part, dace.sdfg.graph.Edge):
+        return {name: getattr(part, name, None) for name in ("src", "src_conn", "dst", "dst_conn")}
+    return {name: _frozen(vars(part).get(f"_{name}")) for name in getattr(part, "__properties__", ())}
 
 
 def first_change(before: Snapshot, after: Snapshot) -> str:
@@ -38,19 +42,21 @@ def _parts(graph: dace.SDFG) -> Iterator[Any]:
     yield graph
     yield from graph.arrays.values()
     for region in graph.all_control_flow_regions():
-        yield from (edge.data for edge in region.edges())
+        yield from (part for edge in region.edges() for part in (edge, edge.data))
         for block in region.nodes():
             yield block
             if isinstance(block, dace.SDFGState):
                 yield from block.nodes()
                 yield from (node.map for node in block.nodes() if isinstance(node, dace.nodes.MapEntry))
-                yield from (edge.data for edge in block.edges())
+                yield from (part for edge in block.edges() for part in (edge, edge.data))
 
 
 def _frozen(value: Any) -> Any:
     """Containers are copied one level deep. What they hold is compared by identity, which is quick."""
     if isinstance(value, dace.subsets.Range):
         return list(value.ranges)
+    if isinstance(value, dace.properties.CodeBlock):
+        return list(map(ast.dump, value.code)) if isinstance(value.code, list) else value.code
     if isinstance(value, dict):
         return [(key, id(item), [item]) for key, item in value.items()]
     return list(value) if isinstance(value, list | set) else [value]

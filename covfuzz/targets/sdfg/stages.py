@@ -1,6 +1,5 @@
 """Takes a graph through a sequence of stages, and finds the first at which something goes wrong."""
 
-from collections.abc import Iterator
 from enum import Enum, auto
 
 from dace.sdfg import InvalidSDFGError
@@ -95,7 +94,7 @@ def _invalid(built: Built, culprit: str, error: BaseException) -> Finding:
 
 
 def generate(built: Built) -> native.Source:
-    """Consumes the graph. The culprit of a finding is yet to be found."""
+    """Consumes the graph. A finding names the last stage, though an earlier one may be at fault."""
     is_for_device = steps.needs_device(built.sdfg)
     built.run(_GPU_BACKEND * is_for_device)
     try:
@@ -105,7 +104,7 @@ def generate(built: Built) -> native.Source:
         # A device's code generator takes only some graphs, and says so.
         if isinstance(error, NotImplementedError) or (is_for_device and is_deliberate(error)):
             raise Rejected(f"the code generator declines: {type(error).__name__}") from None
-        finding = built.blame(error, "codegen", "dace.codegen")
+        finding = built.blame(error, built.stages[-1].name if built.stages else "codegen", "dace.codegen")
         finding.context["generates"] = True
         if isinstance(error, InvalidSDFGError):
             finding.site += f": {rule_of(error)}"
@@ -120,18 +119,8 @@ def replay(tree: Node, stages: list[Stage]) -> Built:
 
 
 def taken_apart(tree: Node, stages: list[Stage]) -> list[Stage]:
-    """With each pipeline replaced by those of its passes that change the graph."""
-    parts: list[Stage] = []
-    for number, stage in enumerate(stages):
-        step = steps.catalog().get(stage.name)
-        if step and step.family == "pipeline":
-            parts += map(Stage._make, steps.trace(step, replay(tree, stages[:number]).sdfg, {}))
-        else:
-            parts.append(stage)
-    return parts
-
-
-def prefixes(tree: Node, stages: list[Stage]) -> Iterator[tuple[list[Stage], Built]]:
-    """The graph before any stage and after each. Every one is built afresh, as a reproducer would."""
-    for length in range(len(stages) + 1):
-        yield stages[:length], replay(tree, stages[:length])
+    """With the last stage, if that is a pipeline, replaced by those of its passes that change the graph."""
+    step = steps.catalog().get(stages[-1].name) if stages else None
+    if not step or step.family != "pipeline":
+        return stages
+    return [*stages[:-1], *map(Stage._make, steps.trace(step, replay(tree, stages[:-1]).sdfg, {}))]

@@ -13,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
+from covfuzz.execution.process import die_with
 from covfuzz.target import HarnessError
 from covfuzz.targets.sdfg.native.calls import run_calls
 from covfuzz.targets.sdfg.native.jobs import (
@@ -23,7 +24,6 @@ from covfuzz.targets.sdfg.native.jobs import (
     Result,
     openmp_environment,
 )
-from covfuzz.targets.sdfg.native.processes import die_with
 
 _SYSTEM_LIBRARIES = ("libm.so.6", "libgcc_s.so.1", "libstdc++.so.6")
 _LIMITS = {

@@ -13,8 +13,8 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from covfuzz.errors import UsageError
+from covfuzz.execution.process import die_with
 from covfuzz.targets.sdfg.native.allocator import ALLOCATOR
-from covfuzz.targets.sdfg.native.processes import die_with
 from covfuzz.targets.sdfg.versions import stock_cxx_flags
 
 _WALL_SECONDS = 600

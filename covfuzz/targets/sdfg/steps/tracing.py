@@ -9,13 +9,14 @@ import dace
 from dace.transformation.pass_pipeline import FixedPointPipeline, Modifies
 from dace.transformation.passes.simplify import SimplifyPass
 
+from covfuzz.targets.sdfg.snapshot import first_change, snapshot
 from covfuzz.targets.sdfg.steps.options import Value
 from covfuzz.targets.sdfg.steps.passes import AUTO_OPTIMIZE, SIMPLIFY, simplify_pass_source
 from covfuzz.targets.sdfg.steps.source import lines
 from covfuzz.targets.sdfg.steps.step import Step
 
 _SPLIT_EDGES = "from dace.transformation.helpers import split_interstate_edges"
-# Ends the search for a fixed point on a graph that no longer serializes.
+# Ends the search for a fixed point that never comes.
 _MAX_PARTS = 200
 _CPU = "dace.DeviceType.CPU"
 
@@ -101,10 +102,10 @@ class _Recorder:
     @contextmanager
     def _part(self, name: str, source: str) -> Iterator[None]:
         # Compare graphs, since a pass may change one and report nothing.
-        before = self._fingerprint()
+        before = snapshot(self._sdfg)
         self.parts.append((name, source))
         yield
-        if self._fingerprint() == before:
+        if not first_change(before, snapshot(self._sdfg)):
             self.parts.pop()
 
     @contextmanager
@@ -114,9 +115,3 @@ class _Recorder:
         self.parts.append((name, lines(*imports, f"Pipeline([{name}()]).apply_pass(sdfg, {{}})")))
         yield
         self.parts.pop()
-
-    def _fingerprint(self) -> object:
-        try:
-            return self._sdfg.hash_sdfg()
-        except Exception:  # A broken graph may not serialize. It then counts as changed.
-            return object()
