@@ -48,7 +48,8 @@ class Worker:
         self._breeder = Breeder(self._target, self._rng, libfuzzer.mutate_bytes, settings.blind)
         self._report = Report()
         self._inputs: deque[bytes | Path] = deque()
-        self._amended: bytes | None = None
+        self._amended: tuple[Outcome | Deferred, bytes, bytes] | None = None
+        """The result, bytes and features of a program that the target changed as it ran."""
         self._late: deque[Entry] = deque()
         """What a batch found to be new, after libFuzzer had run and dropped it."""
         self._origin = "nothing"
@@ -68,13 +69,13 @@ class Worker:
         libfuzzer.fuzz(self._test, self._next_input, self._executor.features, seed, flags)
 
     def _next_input(self, parent: bytes, donor: bytes | None) -> bytes:
-        if self._is_stopped() or (self._runs_left == 0 and not self._amended):
+        if self._amended:
+            self._origin = "amended"
+            return self._amended[1]
+        if self._is_stopped() or self._runs_left == 0:
             self._leave()
         if time.monotonic() - self._last_sync > _SYNC_SECONDS:
             self._sync()
-        if self._amended:
-            self._origin, data, self._amended = "amended", self._amended, None
-            return data
         if self._late:
             self._origin = "late"
             return self._late[0].data
@@ -124,17 +125,21 @@ class Worker:
             self._reached.view(np.uint8)[self._late.popleft().features] = 1
         if origin in ("nothing", "late"):
             return
-        result, ran = self._executor.run(data, exploring=origin == "bred")
+        if self._amended:
+            (result, ran, self._executor.features[:]), self._amended = self._amended, None
+        else:
+            result, ran = self._executor.run(data, exploring=origin == "bred")
         passes = isinstance(result, Deferred) or result.passes
         is_new = passes and bool((self._reached & ~self._kept_or_waiting).any())
         if origin == "bred":
             self._breeder.learn(is_new)
+        if is_new and ran != data:
+            # libFuzzer keeps only the bytes that it asked for, so the amended ones are handed to it next.
+            self._amended = result, ran, bytes(self._executor.features)
         if not passes or ran != data:
             # Mutants of a failing program would mostly fail the same way.
             self._reached[:] = 0
-        if is_new and ran != data:
-            # libFuzzer keeps only the bytes that it ran, so the amended ones go through it again.
-            self._amended = ran
+        if self._amended:
             return
         if self._runs_left:
             self._runs_left -= 1

@@ -80,7 +80,7 @@ def _running(name: str, instrument: list[str], odds: dict[str, float], **argumen
         weights=weights.FOR_RUNNING
         | {"region": versions.REGION_ODDS, "plain_region": versions.REGION_ODDS / 8}
         | odds,
-        size=170,
+        size=120,
         timeout=20,
         check_batch=_later("running", "check_batch"),
         batch_size=96,

@@ -117,6 +117,8 @@ class _Interpreter:
         shape = tuple(map(self._size, container.shape))
         if container.dtype == "c128" or (container.structure and not container.is_transient):
             raise Undefined("complex numbers and structures as arguments are validated, not run")
+        if container.kind == "scalar" and container.dtype == "f16":
+            raise Undefined("ctypes cannot pass half precision by value")
         if container.source:
             return self._part(node.children[1]).reshape(shape)
         memory = np.full(shape, None, object)

@@ -8,7 +8,7 @@ _KINDS = {
     "reference": ("reference",),
     "stream": ("stream",),
     "structure": ("structure",),
-    "constant": ("table", "constant"),
+    "table": ("table",),
     "layout": ("column_major", "padded", "spaced"),
     "offset": ("offset",),
     "storage": ("register", "thread_local", "heap", "aligned", "zeroed"),
