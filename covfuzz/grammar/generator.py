@@ -112,8 +112,9 @@ class Generator:
                 count += 1
         # The root's own lists keep their odds of a first item, however much came before them.
         certain = max(repeat.low, depth < (_SHALLOW if self._made < self._ceiling else _ROOT))
+        stop = self._ceiling if depth < _SHALLOW else limit
         items: list[Any] = []
-        while len(items) < min(count, repeat.high) and (len(items) < certain or self._made < limit):
+        while len(items) < min(count, repeat.high) and (len(items) < certain or self._made < stop):
             share = min(rng.uniform(1, 2) / (count - len(items)), 1) * (limit - self._made)
             items.append(self._generate(repeat.item, self._made + share, depth))
         return items

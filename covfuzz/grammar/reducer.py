@@ -108,7 +108,9 @@ def _simplifications(site: Site, used: set[str]) -> Iterator[Any]:
     value = site.value
     if isinstance(site.slot, Rule) and not (site.slot.shortest.defines or site.slot.shortest.uses):
         yield minimal(site.slot)
-        if value.production.uses and isinstance(token := next(iter(site.slot.shortest.slots), None), Terminal):
+        if value.production.uses and isinstance(
+            token := next(iter(site.slot.shortest.slots), None), Terminal
+        ):
             # A name often stands for a small number other than zero.
             yield from (rebuilt(site.slot.shortest, [text]) for text in token.simplest[1:3])
         earlier = site.slot.productions[: site.slot.index[value.production]]

@@ -16,7 +16,7 @@ from covfuzz.targets.sdfg.language.syntax import GRAMMAR, inner
 from covfuzz.targets.sdfg.stages import crash
 
 _MOST_SITES = 8
-_MOST_TRIES = 24
+_MOST_TRIES = 60
 _MATCHING_CRASHES_TO_REPORT = 3
 
 
@@ -120,7 +120,7 @@ class Chooser:
 
     def _ranked(self, salt: int) -> list[str]:
         def arrival(name: str) -> float:
-            weight = 1 / (4 + self._applied[name]) / math.sqrt(1 + self._missed[name] / 50)
+            weight = (3 + self._applied[name]) ** -2 / math.sqrt(1 + self._missed[name] / 200)
             weight *= _WEIGHTS.get(name, 1) * (1 if self._candidates[name].runnable else 0.5)
             return -math.log((_hash(name, salt) % 9973 + 1) / 9974) / weight
 
@@ -128,7 +128,7 @@ class Chooser:
 
 
 # A pipeline is many passes in one, and it prepares the graph for other steps.
-_WEIGHTS = {"simplify": 12, "auto_optimize": 1.5}
+_WEIGHTS = {"simplify": 20, "auto_optimize": 1.5}
 
 
 def _rebound(step: steps.Step, asked: list[tuple[str, steps.Value]], salt: int) -> dict[str, steps.Value]:

@@ -56,9 +56,10 @@ def explore(tree: Node, mode: str, focus: Sequence[str] = ()) -> Deferred | None
     if mode == "compile":
         return check(tree, mode, haste=Haste.BLAME_ONCE)
     statements, chooser = Program.of(tree).steps, _chooser(mode, focus)
-    asked = statements[:_MOST_STEPS] or [
-        GRAMMAR.node("apply", "simplify" if mode == "simplify" else "any", [], [])
-    ]
+    # Mutation seldom touches a step, so two programs in three get a new one: after the last, or in its place.
+    asked = statements[: _MOST_STEPS - 1][: -1 if salt % 3 == 1 else None]
+    if salt % 3 or not asked:
+        asked.append(_any_step(salt))
     statements.clear()
 
     def amend(built: Built, statement: Node) -> Stage | None:
@@ -74,6 +75,13 @@ def explore(tree: Node, mode: str, focus: Sequence[str] = ()) -> Deferred | None
         if statements:
             chooser.note_failure(statements[-1].children[0])
         raise
+
+
+def _any_step(salt: int) -> Node:
+    """With a name, options and a place that the chooser will replace."""
+    options = [GRAMMAR.node("option", f"any{n}", GRAMMAR.node("truth.True")) for n in range(salt // 3 % 3)]
+    place = GRAMMAR.node("place", str(salt // 9 % 3))
+    return GRAMMAR.node("apply", "any", [GRAMMAR.node("options", options)] if options else [], [place])
 
 
 @cache

@@ -95,7 +95,7 @@ def simplify() -> Target:
 
 def transform(apply: Sequence[str] = ()) -> Target:
     instrument = ["dace.transformation", "dace.libraries.standard", "dace.libraries.blas"]
-    return _running("transform", instrument, {"apply": 2.2}, mode="transform", focus=tuple(apply))
+    return _running("transform", instrument, {"apply": 1.5}, mode="transform", focus=tuple(apply))
 
 
 def compile_and_run() -> Target:

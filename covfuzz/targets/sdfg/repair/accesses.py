@@ -1,7 +1,7 @@
 """Makes an access sound: on the container that it names, else on another, else on a new one."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from covfuzz.grammar import Node
 from covfuzz.targets.sdfg.language.affine import ONE, ZERO, Affine
@@ -11,8 +11,9 @@ from covfuzz.targets.sdfg.repair import hazards, indices
 from covfuzz.targets.sdfg.repair.context import Context, Data
 
 _MOST_CANDIDATES = 5
-_MOST_CONTAINERS = 12
+_MOST_CONTAINERS = 14
 MOST_RANK = 3
+UNNAMED = "?"
 
 
 @dataclass
@@ -39,10 +40,16 @@ Fitted = tuple[Data, list[Dimension]]
 
 
 def fit(context: Context, node: Node, need: Need) -> Fitted | None:
-    """Change `node` into a sound access. It leaves `node` alone and gives None if there is none."""
+    """Change `node` into a sound access. It gives None if there is none."""
     if node.kind in ELEMENTS:
         for index in node.children[1][:MOST_RANK]:
             indices.repair_index(context, index, need.fix_load)
+    ends_nested = context.is_nested and context.is_last_statement
+    if name_of(node) == UNNAMED and need.update == "" and not ends_nested:
+        # Inside a map, only the last statement's result need leave it.
+        is_local = not context.is_last_statement and not any(scope.is_consume for scope in context.parallels)
+        if fitted := _declare(context, node, replace(need, is_local=need.is_local or is_local), True):
+            return fitted
     for data in _candidates(context, name_of(node), need):
         if fitted := _fit_to(context, node, data, need):
             return fitted
@@ -51,14 +58,17 @@ def fit(context: Context, node: Node, need: Need) -> Fitted | None:
 
 def fit_or_declare(context: Context, node: Node, need: Need) -> Fitted | None:
     """Where no container will do, declare one of the shape that it needs."""
-    if fitted := fit(context, node, need):
-        return fitted
+    return fit(context, node, need) or _declare(context, node, need, False)
+
+
+def _declare(context: Context, node: Node, need: Need, is_transient: bool) -> Fitted | None:
     is_local = need.is_local and bool(context.parallels)
-    is_transient = is_local or context.is_nested
+    is_transient |= is_local or context.is_nested
     scopes = [] if is_local or need.update else context.parallels
     parameters = [name for scope in scopes for name in scope.parameters]
     sizes = [_size_for(context, Affine.symbol(name) + 1) for name in parameters]
     shape = [*sizes, *(_size_for(context, extent) for extent in need.extents or ())]
+    is_scalar = is_transient and not shape and node.kind in ELEMENTS
     shape = shape or [ONE if is_local else indices.default_size(context)]
     is_sized = len(shape) <= MOST_RANK and all(indices.is_size(context, extent) for extent in shape)
     if not is_sized or len(context.data) >= _MOST_CONTAINERS or (is_transient and need.update != ""):
@@ -66,7 +76,12 @@ def fit_or_declare(context: Context, node: Node, need: Need) -> Fitted | None:
     extents = GRAMMAR.node("shape", [extent.node() for extent in shape])
     name, dtype = context.fresh_definition("def_data"), GRAMMAR.node(f"dtype.{need.dtype}")
     declaration = GRAMMAR.node(
-        *(("temp", name, dtype, [extents]) if is_transient else ("array", name, dtype, extents)), []
+        *(
+            ("temp", name, dtype, [] if is_scalar else [extents])
+            if is_transient
+            else ("array", name, dtype, extents)
+        ),
+        [],
     )
     container = next(declared(declaration, {}))
     data = Data(
@@ -75,6 +90,7 @@ def fit_or_declare(context: Context, node: Node, need: Need) -> Fitted | None:
     pieces = [Dimension(Affine.symbol(name), ONE, 1, True) for name in parameters]
     pieces += [Dimension(ZERO, extent) for extent in need.extents or ()]
     trial = node.copy()
+    trial.children[0] = use(container.name, "data")
     if node.kind in ELEMENTS:
         trial.children[1] = [piece.start.node() for piece in pieces] or [number(0)]
     elif pieces:
@@ -97,8 +113,8 @@ def _size_for(context: Context, extent: Affine) -> Affine:
 
 
 def _candidates(context: Context, name: str, need: Need) -> list[Data]:
-    """The one named. Then, for a read, transients as they were written, so that results flow on."""
-    written = [entry[0] for entry in reversed(context.written)] if need.update is None else []
+    """The one named. Then, for a read, the latest results, so that they flow on."""
+    written = context.results[::-1] if need.update != "" else []
     names = dict.fromkeys([name, *written, *reversed(context.data)])
     suitable = (context.data[name] for name in names if name in context.data)
     return [data for data in suitable if need.suits(data)][:_MOST_CANDIDATES]
@@ -109,7 +125,9 @@ def _fit_to(context: Context, node: Node, data: Data, need: Need) -> Fitted | No
     if not (hazards.may_read(context, data) if need.update is None else data.is_writable):
         return None
     trial = node.copy()
-    trial.children[0].children[0] = container.name
+    trial.children[0] = use(container.name, "data")
+    if name_of(node) == UNNAMED and trial.kind in ELEMENTS:
+        _follow_parameters(context, trial, container)
     if trial.kind in ELEMENTS:
         _fit_element(context, trial, container)
     elif not _fit_part(context, trial, container, need):
@@ -127,6 +145,15 @@ def _fit_to(context: Context, node: Node, data: Data, need: Need) -> Fitted | No
     indices.pin(context, trial)
     node.become(trial)
     return data, window
+
+
+def _follow_parameters(context: Context, element: Node, container: Container) -> None:
+    """Element by element, over all of the container if the ranges are not yet in use."""
+    parameters = [name for scope in context.parallels for name in scope.parameters]
+    if len(parameters) >= len(container.shape) and container.shape != [ONE]:
+        element.children[1] = [use(name) for name in parameters[-len(container.shape) :]]
+        for index, size in zip(element.children[1], container.shape, strict=True):
+            indices.adjust_range(context, name_of(index), ZERO, size)
 
 
 def _fit_element(context: Context, element: Node, container: Container) -> None:

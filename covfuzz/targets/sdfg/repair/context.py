@@ -77,6 +77,9 @@ class Context:
         self.parallels: list[Parallel] = []
         self.written: list[tuple[str, Box]] = []
         """Parts of transients that are certain to have been written by now."""
+        self.results: list[str] = []
+        """The containers written so far, the latest last."""
+        self.is_last_statement = True
         self.device = ""
         self.is_concurrent = False
         """The whole graph runs inside a map."""

@@ -90,6 +90,7 @@ def note_read(context: Context, data: Data, window: list[Dimension]) -> None:
 def note_write(context: Context, data: Data, window: list[Dimension], update: str, is_certain: bool) -> None:
     _note(context, data, Access(data.container.name, window, update))
     context.data[data.container.root.name].is_written = True
+    context.results.append(data.container.name)
     if is_certain:
         _note_initialized(context, data, window)
 

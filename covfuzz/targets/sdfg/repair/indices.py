@@ -11,6 +11,7 @@ from covfuzz.targets.sdfg.repair.context import Context, Symbol
 MOST_EXTENT = 16
 _LARGEST_NUMBER = 500
 _LARGEST_STEP = 4
+_MOST_RANGE_GROWTH = 8
 _MOST_ITERATIONS = 400
 
 FixLoad = Callable[[Node], bool] | None
@@ -100,17 +101,18 @@ def try_within(context: Context, start: Affine, length: Affine, size: Affine) ->
     if len(start.terms) != 1 or length.terms:
         return False
     [(name, factor)] = start.terms.items()
-    symbol = context.symbols.get(name)
-    if factor != 1 or not symbol or not symbol.adjustable_range:
-        return False
     low, stop = Affine(max(-start.constant, 0)), size - max(start.constant + length.constant - 1, 0)
-    if (
-        context.lowest(stop - low) < 1
-        or context.highest(stop - low) > context.highest(symbol.high - symbol.low) + 8
-    ):
+    return factor == 1 and adjust_range(context, name, low, stop)
+
+
+def adjust_range(context: Context, iterator: str, start: Affine, stop: Affine) -> bool:
+    symbol = context.symbols.get(iterator)
+    if not symbol or not symbol.adjustable_range or context.lowest(stop - start) < 1:
         return False
-    symbol.adjustable_range.children[2:4] = low.node(), stop.node()
-    symbol.low, symbol.high, symbol.adjustable_range = low, stop - 1, None
+    if context.highest(stop - start) > context.highest(symbol.high - symbol.low) + _MOST_RANGE_GROWTH:
+        return False
+    symbol.adjustable_range.children[2:4] = start.node(), stop.node()
+    symbol.low, symbol.high, symbol.adjustable_range = start, stop - 1, None
     return True
 
 

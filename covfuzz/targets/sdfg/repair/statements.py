@@ -34,6 +34,7 @@ _MOST_PARAMETERS = 3
 def repair_statements(context: Context, statements: list[Node], repair_graph: RepairGraph) -> None:
     kept = []
     for node in statements:
+        context.is_last_statement = node is statements[-1]
         match node.kind:
             case "assignment" | "tasklet":
                 is_sound = _tasklet(context, node)
@@ -124,8 +125,13 @@ def _map(context: Context, node: Node, repair_graph: RepairGraph) -> bool:
 
 def _consume(context: Context, node: Node, repair_graph: RepairGraph) -> bool:
     streams = [name for name, container in context.containers.items() if container.kind == "stream"]
-    if not streams or context.parallels or not context.is_free(name_of(node)):
+    if context.parallels or not context.is_free(name_of(node)):
         return False
+    if not streams:
+        added = [GRAMMAR.node("stream", context.fresh_definition("def_data"), GRAMMAR.node("dtype.f64"))]
+        repair_declarations(context, added)
+        context.declarations += added
+        streams.append(name_of(added[0]))
     named = node.children[1].children
     named[0] = named[0] if named[0] in streams else streams[-1]
     stream, first_written = context.data[named[0]], len(context.written)
@@ -180,11 +186,11 @@ def _pass_data(context: Context, node: Node, inside: Context) -> dict[str, tuple
         whole = GRAMMAR.node("whole", use(next(reversed(context.data)), "data"))
         candidates.append(GRAMMAR.node("data_argument", inside.fresh_definition("def_data"), whole))
         arguments += candidates
-    wanted = effects(graph).writes
+    wanted = effects(graph).writes & set(map(name_of, candidates))
     if candidates and not wanted:
         # A nested SDFG without an output is dropped, so its last write goes to an argument.
         for target in list(filter(None, map(destination, graph.walk())))[-1:]:
-            target.children[0].children[0] = name_of(candidates[0])
+            target.children[0] = use(name_of(candidates[0]), "data")
         wanted = {name_of(candidates[0])}
     passed: dict[str, tuple[Data, list[Dimension]]] = {}
     read: set[str] = set()
