@@ -9,7 +9,11 @@ PINS := cat constraints.txt
 else
 VENV := .venv-dace-$(shell printf %s "$(DACE)" | tr -c 'A-Za-z0-9.' _)
 PINS := sed '/^\# DaCe/,$$d' constraints.txt
-DACE_REQUIREMENT := $(if $(shell test -d "$(DACE)" && echo checkout),-e "$(DACE)","dace==$(DACE)")
+DACE_PATH := $(patsubst ~/%,$(HOME)/%,$(DACE))
+DACE_RELEASE = $(if $(findstring /,$(DACE)),$(error DACE=$(DACE) is no folder),"dace==$(DACE)")
+DACE_REQUIREMENT := $(if $(shell test -d "$(DACE_PATH)" && echo checkout),-e "$(DACE_PATH)",$(DACE_RELEASE))
+# Findings belong to one version of the compiler.
+WORK := --work $(patsubst .venv%,.covfuzz%,$(VENV))
 endif
 BIN := $(VENV)/bin
 # Compilers iterate over sets of strings, so a replay needs the hash seed that the campaign had.
@@ -31,7 +35,7 @@ $(READY): pyproject.toml constraints.txt
 	@touch $@
 
 fuzz: $(READY) ## Fuzz TARGET=validate for TIME=60s, with JOBS= and ARGS=
-	@$(BIN)/covfuzz fuzz "$(TARGET)" --time $(TIME) $(if $(JOBS),--jobs $(JOBS)) $(ARGS)
+	@$(BIN)/covfuzz fuzz "$(TARGET)" --time $(TIME) $(WORK) $(if $(JOBS),--jobs $(JOBS)) $(ARGS)
 
 replay: $(READY) ## Replay the corpus and the regressions of every target
 	$(BIN)/pytest tests/test_corpus.py $(ARGS)

@@ -43,7 +43,7 @@ def main(count, seed):
     for each in map(load_target, ("validate", "transform", "roundtrip")):
         generator = Generator(each.language, rng, each.weights, each.size)
         for _ in range(8 * count):
-            missing -= {node.production for node in each.make_valid(generator.program()).walk()}
+            missing -= {node.production for node in generator.program().walk()}
             generator.learn(paid=False)
     click.echo(f"productions never generated, of {len(target.language.productions)}: {missing or 'none'}")
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from types import FrameType
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from covfuzz.grammar import Grammar, Node, bind
 
@@ -62,6 +62,12 @@ class Finding(Exception):
     precision: Literal["vague", "normal", "exact"] = "normal"
     """An exact site is one bug, whichever culprit reaches it. A vague or empty one may be several, and the
     `traits` of the reduced programs tell those apart."""
+
+    def __post_init__(self) -> None:
+        if self.kind not in get_args(Kind):
+            raise HarnessError(
+                f"{self.kind!r} is no kind of finding: choose one of {', '.join(get_args(Kind))}"
+            )
 
     @property
     def signature(self) -> str:

@@ -51,16 +51,12 @@ def test_regression(replay, available, name, path):
     outcome, record = outcomes[path], Record.load(path.with_suffix(".outcome"))
     bug = f"{record.finding.kind} in {record.finding.culprit}"
     assert outcome.status != "harness-error", outcome.message
-    if outcome.shows(record.finding):
-        pytest.xfail(f"open in {compiler}: {bug}")
+    if record.expects(outcome, compiler):
+        pytest.xfail(f"open in {compiler}: {outcome.summary}")
     target = available(name)
     if reason := target.cannot_show(read_program(target, path), record.finding):
         pytest.skip(reason)
-    if outcome.status == "rejected" and "this host" in outcome.message:
-        pytest.skip(outcome.message)
     assert compiler != record.compiler, (
         f"the {bug} is gone, and the outcome is {outcome.label}. Was it fixed?"
     )
-    if outcome.finding:
-        pytest.xfail(f"{compiler} has another bug here: {outcome.summary}")
     warnings.warn(f"the {bug} of {record.compiler} does not show in {compiler}", stacklevel=1)

@@ -12,6 +12,7 @@ from covfuzz.store.work import WorkFolder
 from covfuzz.target import Kind, Target
 
 _ID_LENGTH = 8
+_MOST_RETRIES = 2
 _HEAD_START = 2
 """Silent wrong results matter most, so each of their signatures gets this many reductions first."""
 
@@ -28,6 +29,7 @@ class Ledger:
         self._without_files: list[str] = []
         self._assigned: dict[str, object] = {}
         self._reductions: Counter[str] = Counter()
+        self._retries: Counter[str] = Counter()
         self._recounted: set[str] = set()
 
     @property
@@ -48,6 +50,8 @@ class Ledger:
         if same:
             same.hits += 1
             self._recounted.add(same.id)
+            if same.flaky and self._retries[same.id] < _MOST_RETRIES:
+                self._retry(same, failure)
             return
         assert tree
         text, extension = grammar.print(tree), self._target.extension
@@ -58,6 +62,15 @@ class Ledger:
             self.records[name] = record
             siblings.append(record)
             self._without_files.append(name)
+
+    def _retry(self, record: Record, failure: Failure) -> None:
+        """Another input may show reliably what the first showed only by chance."""
+        self._retries[record.id] += 1
+        grammar = self._target.language
+        text, extension = grammar.print(decode(grammar.start, failure.data)), self._target.extension
+        record.finding, record.compiler, record.reduced = failure.finding, self._compiler, False
+        self._work.save(record, {f"original.{extension}": text, f"input.{extension}": text})
+        self._without_files.append(record.id)
 
     def tasks(self, worker: object, may_reduce: bool) -> list[Task]:
         """Files for every new finding at once. Then one reduction: of the signature that has had fewest."""

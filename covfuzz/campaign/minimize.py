@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from covfuzz.execution import verdict
 from covfuzz.execution.executor import Executor
 from covfuzz.grammar import encode
 from covfuzz.store.corpus import read_program
@@ -28,6 +29,7 @@ def measure(executor: Executor, files: Iterable[Path]) -> dict[Path, int]:
 
     for path in files:
         data = encode(target.language.start, read_program(target, path))
+        executor.call(verdict.forget_features)
         result, _ = executor.run(data)
         if isinstance(result, Deferred):
             waiting[path] = result.work

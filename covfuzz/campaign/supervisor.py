@@ -92,6 +92,7 @@ class Supervisor:
             signal.signal(number, lambda *_: self._stop(_GRACE_AFTER_SIGNAL))
         self.progress.started = last_saved = time.monotonic()
         for job in range(settings.jobs):
+            self._log(job).unlink(missing_ok=True)
             self._spawn(job, None if settings.runs is None else len(range(job, settings.runs, settings.jobs)))
         try:
             while self._jobs and time.monotonic() < self._kill_at:
@@ -129,9 +130,7 @@ class Supervisor:
             for connection in (ours, *self._jobs):
                 connection.close()
             for stream in (1, 2):
-                os.dup2(
-                    os.open(self._log(number), os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND), stream
-                )
+                os.dup2(os.open(self._log(number), os.O_WRONLY | os.O_CREAT | os.O_APPEND), stream)
             executor = Executor(self._target, self._settings.limits, self._work.scratch)
             Worker(executor, self._settings, name, runs, theirs, lambda: bool(self._stop_flag[0])).fuzz()
 

@@ -1,6 +1,7 @@
 """From a failing program to a small one, with files that show the bug without covfuzz."""
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -19,6 +20,9 @@ _LONGEST_REDUCTION = 15.0
 _LONGEST_REPRODUCER = 120.0
 _RETRIES = 3
 _BATCH_WIDTH = 4
+_SCRIPT_ERROR = re.compile(
+    r'repro\.py", line \d+.*\n(?:    .*\n)*(ModuleNotFoundError|ImportError|SyntaxError|NameError)'
+)
 _INTERPRETERS = {"repro.py": sys.executable, "repro.sh": "sh"}
 
 
@@ -46,12 +50,19 @@ def triage(executor: Executor, task: Task, is_stopped: Callable[[], bool]) -> tu
     confirmed = False
     if repeated and not is_stopped() and not problem:
         confirmed, output = run_reproducer(executor, files, is_stopped)
+        confirmed &= not _is_broken_script(output.get("stderr.txt", ""), finding)
         if not output:
             executor.stop()
             confirmed, output = bool(_shown(executor, tree, finding)), executor.output()
         files = output | files
     is_finished = task.reduces and (confirmed or not is_stopped())
     return Triaged(task.record_id, encode(start, tree), finding, files, is_finished, confirmed), problem
+
+
+def _is_broken_script(stderr: str, finding: Finding) -> bool:
+    """It failed in its own lines, as a script with a mistake does."""
+    error = _SCRIPT_ERROR.search(stderr)
+    return error is not None and error[1] not in finding.summary
 
 
 def _shown(executor: Executor, tree: Node, finding: Finding) -> Finding | None:
@@ -84,6 +95,11 @@ def shrink(executor: Executor, tree: Node, finding: Finding) -> Iterator[tuple[N
         yield best, latest
 
 
+def _confine(parent: int, memory_mb: int) -> None:
+    process.die_with(parent)
+    process.limit_memory(memory_mb)
+
+
 def run_reproducer(
     executor: Executor, files: Mapping[str, str], is_stopped: Callable[[], bool] = lambda: False
 ) -> tuple[bool, dict[str, str]]:
@@ -107,7 +123,7 @@ def run_reproducer(
                 stdout=stdout,
                 stderr=stderr,
                 process_group=0,
-                preexec_fn=partial(process.die_with, os.getpid()),
+                preexec_fn=partial(_confine, os.getpid(), executor.limits.memory_mb),
             )
         deadline = time.monotonic() + _LONGEST_REPRODUCER
         while (status := child.poll()) is None and not is_stopped() and time.monotonic() < deadline:

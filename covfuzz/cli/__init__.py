@@ -1,6 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that help comes quickly."""
 
 import os
+import signal
 import sys
 
 import click
@@ -36,6 +37,9 @@ def main() -> None:
         os.execve(sys.executable, sys.orig_argv, os.environ | {"PYTHONHASHSEED": "0"})
     # A thread pool in the process that executors fork from would cost address space and start-up time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        # Unwinding ends the executor and removes its scratch folder.
+        signal.signal(number, lambda number, frame: sys.exit(128 + number))
     try:
         covfuzz(prog_name="covfuzz")
     except (UsageError, OSError) as error:

@@ -39,13 +39,18 @@ def cmin(
     instrument(chosen.target)
     with chosen.executor(timeout, memory) as executor:
         reached = measure(executor, with_progress(files, "Measuring"))
+    if not any(reached.values()):
+        raise UsageError(
+            f"{chosen.spec} reports no features, so nothing tells entries apart: set its `instrument`"
+        )
     chosen_files = cover(reached, limit)
     # New entries first, so that an interruption loses no coverage.
     kept = {path if path in old else committed.add(read_text(path)) for path in chosen_files}
     for path in old:
         if path not in reached:
             say(f"{path} fails here, and was left alone", aside=True)
-        elif path not in kept:
+        elif path not in kept and not chosen.options:
+            # Under a target's options, an entry may only seem to add nothing.
             path.unlink()
     features = union(reached[path] for path in chosen_files).bit_count()
     total = union(reached.values()).bit_count()

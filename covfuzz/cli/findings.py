@@ -57,6 +57,8 @@ def keep(ids: tuple[str, ...], work: Path, corpus: Path | None) -> None:
 
     rows = _all_rows(work, corpus)
     for row in [_by_id(rows, name, work) for name in ids]:
+        if row.record.flaky:
+            raise UsageError(f"{row.record.id} is flaky, so it cannot be a regression test")
         program = WorkFolder(row.folder.parents[1]).input(row.record)
         committed = Committed(corpus_folder(row.record.target, corpus), program.suffix[1:])
         say(f"Kept as {committed.keep(row.record, read_text(program))}")

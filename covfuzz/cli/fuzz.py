@@ -25,7 +25,13 @@ class _WithLibfuzzerFlags(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         end = args.index("--") if "--" in args else len(args)
         rest = super().parse_args(ctx, args[:end])
-        ctx.params["libfuzzer_flags"] = args[end + 1 :]
+        flags = ctx.params["libfuzzer_flags"] = []
+        for flag in args[end + 1 :]:
+            # libFuzzer would end a worker at these limits, before it has reported.
+            if limit := re.fullmatch(r"-(runs|max_total_time)=(\d+)", flag):
+                ctx.params["runs" if limit[1] == "runs" else "seconds"] = int(limit[2])
+            else:
+                flags.append(flag)
         return rest
 
 

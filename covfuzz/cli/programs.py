@@ -70,6 +70,8 @@ def run(
     target, committed = chosen.target, chosen.committed(corpus)
     regressions = {} if files else committed.regressions()
     paths = program_files(target, files) if files else [*committed.files(), *regressions]
+    if not paths:
+        raise UsageError(f"no programs in {committed.folder}: name the files to run")
     trees = [read_program(target, path) for path in paths]
     outcomes: list[Outcome] = []
     with chosen.executor(timeout, memory) as executor:
@@ -78,15 +80,15 @@ def run(
     rows, failures = [], 0
     for path, tree, outcome in zip(paths, trees, outcomes, strict=True):
         regression = regressions.get(path)
-        is_expected = bool(regression and outcome.shows(regression.finding))
-        failures += not outcome.passes and not is_expected
+        obstacle = regression and target.cannot_show(tree, regression.finding)
+        is_expected = bool(regression and regression.expects(outcome, target.compiler()))
+        failures += not (outcome.passes or is_expected or obstacle)
         culprit = outcome.finding.culprit if outcome.finding else ""
         rows.append(
             {"file": str(path), "outcome": outcome.label, "culprit": culprit, "summary": outcome.summary}
         )
         note = " [known]" if is_expected else f" [failed on {regression.compiler}]" if regression else ""
-        if regression and (reason := target.cannot_show(tree, regression.finding)):
-            note = f" [skipped: {reason}]"
+        note = f" [skipped: {obstacle}]" if obstacle else note
         if files or regression or not outcome.passes:
             cause = "".join(f": {part}" for part in (culprit, outcome.summary) if part)
             say(f"{path}: {outcome.label}{cause}{note}", aside=as_json)

@@ -6,7 +6,6 @@ import faulthandler
 import mmap
 import os
 import pickle
-import resource
 import select
 import shutil
 import signal
@@ -47,8 +46,8 @@ class Executor:
 
     def __init__(self, target: Target, limits: Limits | None = None, scratch: Path | None = None) -> None:
         self.target = target
-        self._limits = limits or Limits()
-        self.timeout = self._limits.timeout or target.timeout
+        self.limits = limits or Limits()
+        self.timeout = self.limits.timeout or target.timeout
         self.scratch = Path(tempfile.mkdtemp(prefix="covfuzz-", dir=scratch)).resolve()
         self.features = mmap.mmap(-1, len(feedback.counters))
         """What the last call reached."""
@@ -202,10 +201,7 @@ class Executor:
         faulthandler.enable()
         os.chdir(self.scratch)
         tempfile.tempdir = os.environ["TMPDIR"] = str(self.scratch)
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        hard = resource.getrlimit(resource.RLIMIT_AS)[1]
-        soft = psutil.Process().memory_info().vms + (self._limits.memory_mb << 20)
-        resource.setrlimit(resource.RLIMIT_AS, (soft if hard < 0 else min(soft, hard), hard))
+        process.limit_memory(self.limits.memory_mb)
 
 
 class _Alarm:

@@ -32,6 +32,9 @@ _OWN_VERSION = hashlib.sha256(Path(__file__).read_bytes()).digest()
 
 def instrument(target: Target) -> None:
     """Size the feature map, and instrument the target's modules when they are imported."""
+    for name in target.instrument:
+        if name in sys.modules:
+            raise UsageError(f"cannot instrument {name}, which is imported already: import it in `run`")
     slots: dict[str, range] = {}
     start = target.feature_slots
     for path in sorted({path for name in target.instrument for path in _source_files(name)}):

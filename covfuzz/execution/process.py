@@ -2,11 +2,14 @@
 
 import ctypes
 import os
+import resource
 import signal
 import sys
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
+
+import psutil
 
 _PR_SET_PDEATHSIG = 1
 _prctl = ctypes.CDLL(None).prctl
@@ -40,11 +43,24 @@ def fork(main: Callable[[], object]) -> int:
 
 def kill(pid: int) -> int:
     """End a child of `fork` and all that it started. Returns its exit code, negative for a signal."""
+    # Its descendants may lead groups of their own.
+    descendants = psutil.Process(pid).children(recursive=True)
     os.kill(pid, signal.SIGKILL)
+    for descendant in descendants:
+        with suppress(psutil.NoSuchProcess):
+            descendant.kill()
     # A child that has not formed its group yet has started nothing.
     with suppress(ProcessLookupError):
         os.killpg(pid, signal.SIGKILL)
     return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+
+
+def limit_memory(added_mb: int) -> None:
+    """Let this process's address space grow by that much, and write no core file."""
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    hard = resource.getrlimit(resource.RLIMIT_AS)[1]
+    soft = psutil.Process().memory_info().vms + (added_mb << 20)
+    resource.setrlimit(resource.RLIMIT_AS, (soft if hard < 0 else min(soft, hard), hard))
 
 
 def cpu_seconds() -> float:

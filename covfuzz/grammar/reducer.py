@@ -46,8 +46,12 @@ def reduce(
                 site.put(value)
                 candidate = best.copy()
                 site.put(original)
-                make_valid(candidate)
-                key = order(candidate)
+                try:
+                    make_valid(candidate)
+                    key = order(candidate)
+                except Exception:
+                    # A defect in a language's repair costs one candidate, not the whole reduction.
+                    continue
                 if key < bound and key[-1] not in tried and key[-1] not in offered:
                     offered.add(key[-1])
                     yield number, key[-1], candidate

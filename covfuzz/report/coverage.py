@@ -26,14 +26,15 @@ def replay_under_coverage(target: Target, files: Iterable[Path], data_file: Path
         measuring = coverage.Coverage(
             f"{parts}/part", data_suffix=True, branch=True, include=include, config_file=False
         )
+        measuring.set_option("run:disable_warnings", ["no-data-collected"])
         measuring.start()
         target.prepare()
         with Executor(target, Limits(target.timeout * _TRACING_SLOWDOWN)) as executor:
             for number, path in enumerate(files):
-                executor.run(encode(target.language.start, read_program(target, path)))
-                # An executor that dies takes its unsaved data along.
-                if number % _PROGRAMS_PER_SAVE == 0:
+                # An executor that dies takes its unsaved data along, and only a finding should kill it.
+                if number % _PROGRAMS_PER_SAVE == 0 or path.parent.parent.name == "findings":
                     executor.call(_save)
+                executor.run(encode(target.language.start, read_program(target, path)))
             executor.call(_save)
         measuring.stop()
         measuring.save()

@@ -9,7 +9,7 @@ from typing import Any
 
 from covfuzz.errors import UsageError
 from covfuzz.store.files import read_json, write_json
-from covfuzz.target import Finding
+from covfuzz.target import Finding, HarnessError, Outcome
 
 
 @dataclass
@@ -37,6 +37,10 @@ class Record:
             return False
         return not finding.is_vague or set(self.traits) <= set(traits)
 
+    def expects(self, outcome: Outcome, compiler: str) -> bool:
+        """As a regression: the outcome is this bug, or on another version whatever bug that has there."""
+        return outcome.shows(self.finding) or (compiler != self.compiler and outcome.finding is not None)
+
     def is_among(self, others: Iterable[Record]) -> bool:
         return any(other.explains(self.finding, self.traits) for other in others)
 
@@ -52,5 +56,5 @@ class Record:
                 **{name: fields.pop(name) for name in Finding.__dataclass_fields__ & fields.keys()}
             )
             return cls(finding=finding, **fields)
-        except (KeyError, TypeError) as error:
+        except (KeyError, TypeError, HarnessError) as error:
             raise UsageError(f"{path}: not a finding ({error}): repair or delete it") from None

@@ -1,11 +1,12 @@
 """Finds a target by the name that the user typed. A built-in one is imported only when it is asked for."""
 
-import importlib
+import importlib.util
 import inspect
 import pkgutil
 import sys
 from collections.abc import Mapping
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from covfuzz.errors import UsageError
@@ -48,10 +49,10 @@ def _load_users(spec: str) -> Target:
     source, _, name = spec.rpartition(":")
     if not source:
         raise UsageError(f"unknown target {spec!r}: choose {', '.join(BUILT_IN)}, or give file.py:name")
-    folder = Path(source).parent.resolve() if source.endswith(".py") else Path.cwd()
-    sys.path.insert(0, str(folder))
+    is_file = source.endswith(".py")
+    sys.path.insert(0, str(Path(source).parent.resolve() if is_file else Path.cwd()))
     try:
-        module = importlib.import_module(Path(source).stem if source.endswith(".py") else source)
+        module = _import_file(Path(source)) if is_file else importlib.import_module(source)
     except Exception as error:
         raise UsageError(f"cannot import {source}: {type(error).__name__}: {error}") from None
     target = getattr(module, name, None)
@@ -60,3 +61,12 @@ def _load_users(spec: str) -> Target:
     if not isinstance(target.grammar, Grammar):
         target.grammar = Path(module.__file__ or "").parent / target.grammar
     return target
+
+
+def _import_file(path: Path) -> ModuleType:
+    """Under a name of its own, since the file's may be that of another module."""
+    spec = importlib.util.spec_from_file_location("_covfuzz_harness", path)
+    assert spec and spec.loader
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module

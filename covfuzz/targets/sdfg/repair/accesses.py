@@ -1,5 +1,6 @@
 """Makes an access sound: on the container that it names, else on another, else on a new one."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -12,6 +13,7 @@ from covfuzz.targets.sdfg.repair.context import Context, Data
 
 _MOST_CANDIDATES = 5
 _MOST_CONTAINERS = 14
+_MOST_ELEMENTS = 500
 MOST_RANK = 3
 UNNAMED = "?"
 
@@ -70,7 +72,7 @@ def _declare(context: Context, node: Node, need: Need, is_transient: bool) -> Fi
     shape = [*sizes, *(_size_for(context, extent) for extent in need.extents or ())]
     is_scalar = is_transient and not shape and node.kind in ELEMENTS
     shape = shape or [ONE if is_local else indices.default_size(context)]
-    is_sized = len(shape) <= MOST_RANK and all(indices.is_size(context, extent) for extent in shape)
+    is_sized = all(indices.is_size(context, extent) for extent in shape) and is_small(context, shape)
     if not is_sized or len(context.data) >= _MOST_CONTAINERS or (is_transient and need.update != ""):
         return None
     extents = GRAMMAR.node("shape", [extent.node() for extent in shape])
@@ -102,6 +104,10 @@ def _declare(context: Context, node: Node, need: Need, is_transient: bool) -> Fi
         return fitted
     del context.data[container.name], context.containers[container.name]
     return None
+
+
+def is_small(context: Context, shape: list[Affine]) -> bool:
+    return len(shape) <= MOST_RANK and math.prod(map(context.highest, shape)) <= _MOST_ELEMENTS
 
 
 def _size_for(context: Context, extent: Affine) -> Affine:
@@ -148,12 +154,15 @@ def _fit_to(context: Context, node: Node, data: Data, need: Need) -> Fitted | No
 
 
 def _follow_parameters(context: Context, element: Node, container: Container) -> None:
-    """Element by element, over all of the container if the ranges are not yet in use."""
+    """Element by element, over what was written if the ranges are not yet in use."""
     parameters = [name for scope in context.parallels for name in scope.parameters]
     if len(parameters) >= len(container.shape) and container.shape != [ONE]:
         element.children[1] = [use(name) for name in parameters[-len(container.shape) :]]
-        for index, size in zip(element.children[1], container.shape, strict=True):
-            indices.adjust_range(context, name_of(index), ZERO, size)
+        boxes = [box for name, box in context.written if name == container.name]
+        box = boxes[-1] if boxes else [(ZERO, size - 1) for size in container.shape]
+        for index, (first, last) in zip(element.children[1], box, strict=True):
+            if context.is_fixed(first) and context.is_fixed(last):
+                indices.adjust_range(context, name_of(index), first, last + 1)
 
 
 def _fit_element(context: Context, element: Node, container: Container) -> None:

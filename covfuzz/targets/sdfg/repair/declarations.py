@@ -1,18 +1,15 @@
 """Repairs declarations, and tells the context what they declare."""
 
-import math
-
 from covfuzz.grammar import Node
 from covfuzz.targets.sdfg.language.affine import Affine
 from covfuzz.targets.sdfg.language.containers import BANKS, SIZE_SPREAD, Container, Dimension, declared
 from covfuzz.targets.sdfg.language.effects import pointed_at
 from covfuzz.targets.sdfg.language.syntax import GRAMMAR, inner, name_of
 from covfuzz.targets.sdfg.repair import hazards, indices
-from covfuzz.targets.sdfg.repair.accesses import MOST_RANK, Need, fit
+from covfuzz.targets.sdfg.repair.accesses import MOST_RANK, Need, fit, is_small
 from covfuzz.targets.sdfg.repair.context import Context, Data, Symbol
 
 _SIZES = range(2, 10)
-_MOST_ELEMENTS = 500
 _LONGEST_TABLE = 8
 _FOR_TRANSIENTS = {"register", "thread_local", "gpu_shared", "fpga_local", "zeroed", "aligned"}
 _FOR_ARRAYS = {"column_major", "padded", "spaced", "offset", "aligned", "may_alias", "zeroed", *BANKS}
@@ -65,7 +62,7 @@ def _repair_shape(context: Context, extents: list[Node]) -> None:
         indices.repair_index(context, extent)
         size = Affine.of(extent)
         extent.become((size if indices.is_size(context, size) else indices.default_size(context)).node())
-    while math.prod(context.highest(Affine.of(extent)) for extent in extents) > _MOST_ELEMENTS:
+    while not is_small(context, list(map(Affine.of, extents))):
         extents.pop()
 
 

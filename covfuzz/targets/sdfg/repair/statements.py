@@ -25,6 +25,7 @@ from covfuzz.targets.sdfg.repair import hazards, indices, transfers
 from covfuzz.targets.sdfg.repair.accesses import Need, fit, fit_or_declare
 from covfuzz.targets.sdfg.repair.context import Context, Data, Parallel, Symbol
 from covfuzz.targets.sdfg.repair.declarations import repair_declarations
+from covfuzz.targets.sdfg.repair.pipes import without_pipes
 from covfuzz.targets.sdfg.repair.values import Reader, can_subscript, is_reachable
 
 RepairGraph = Callable[[Context, list[Node]], None]
@@ -32,6 +33,7 @@ _MOST_PARAMETERS = 3
 
 
 def repair_statements(context: Context, statements: list[Node], repair_graph: RepairGraph) -> None:
+    statements[:] = without_pipes(statements)
     kept = []
     for node in statements:
         context.is_last_statement = node is statements[-1]
