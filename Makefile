@@ -20,7 +20,7 @@ BIN := $(VENV)/bin
 export PYTHONHASHSEED ?= 0
 READY := $(VENV)/.ready
 
-.PHONY: help setup fuzz replay test lint
+.PHONY: help setup fuzz replay test bench lint
 
 help: ## List the commands
 	@sed -n 's/^\([a-z]*\):.*## \(.*\)/make \1\t\2/p' Makefile | expand -t 14
@@ -42,6 +42,10 @@ replay: $(READY) ## Replay the corpus and the regressions of every target
 
 test: $(READY) ## Run the tests, the replay among them
 	$(BIN)/pytest $(ARGS)
+
+bench: $(READY) ## Measure the batched builds beside DaCe's own, and how many programs are accepted
+	$(BIN)/python benchmarks/dace_speed.py
+	$(BIN)/python benchmarks/dace_acceptance.py
 
 lint: $(READY) ## Run ruff, mypy and import-linter
 	$(BIN)/ruff check .

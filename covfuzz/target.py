@@ -185,7 +185,7 @@ class Target:
     """Stands in for `run` while fuzzing, and may amend the tree with choices that only the compiler can
     make. The amended program is what gets stored, and `run` must give the same verdict on it."""
     recheck: Callable[[Any, Finding], object] | None = None
-    """Stands in for `run` while reducing, and may stop once it is clear that this finding won't show."""
+    """Stands in for `run` while reducing, and may cut corners: triage checks the result with `run`."""
     shortcuts: Callable[[Node, Finding], Iterable[Node]] = lambda tree, finding: ()
     """Programs that may show the finding more directly. Reduction starts from the first that does."""
     feature_slots: int = 4096

@@ -16,7 +16,7 @@ from covfuzz.execution.executor import Executor
 from covfuzz.grammar import Node, decode, encode, reduce
 from covfuzz.target import CANNOT_REPRODUCE, Deferred, Finding, Outcome
 
-_LONGEST_REDUCTION = 15.0
+_LONGEST_REDUCTION = 25.0
 _LONGEST_REPRODUCER = 120.0
 _RETRIES = 3
 _BATCH_WIDTH = 4
@@ -35,13 +35,15 @@ def triage(executor: Executor, task: Task, is_stopped: Callable[[], bool]) -> tu
         executor.stop()
         repeated = next(filter(None, (_shown(executor, tree, finding) for _ in range(_RETRIES))), None)
     if repeated:
-        deadline = executor.cpu_seconds() + _LONGEST_REDUCTION
-        for best in shrink(executor, tree, repeated):
-            tree, finding = best
-            if is_stopped() or executor.cpu_seconds() > deadline:
+        # In haste, reduction may slip to another culprit. Then it starts over with care.
+        for is_hasty in (True, False):
+            deadline = executor.cpu_seconds() + _LONGEST_REDUCTION
+            for best in shrink(executor, tree, repeated, is_hasty):  # noqa: B007
+                if is_stopped() or executor.cpu_seconds() > deadline:
+                    break
+            if shown := _shown(executor, best, finding):
+                tree, finding = best, shown
                 break
-        # Reduction runs the target in haste. The report gets its full verdict.
-        finding = _shown(executor, tree, finding) or finding
     files = executor.unpack(tree, finding)
     problem = ""
     if isinstance(files, Outcome):
@@ -70,29 +72,23 @@ def _shown(executor: Executor, tree: Node, finding: Finding) -> Finding | None:
     return outcome.finding if outcome.shows(finding) else None
 
 
-def shrink(executor: Executor, tree: Node, finding: Finding) -> Iterator[tuple[Node, Finding]]:
-    """The best program so far and its finding, after every round of tests."""
-    target, latest = executor.target, finding
-    is_deferred = isinstance(executor.run(encode(target.language.start, tree), wanted=finding)[0], Deferred)
+def shrink(executor: Executor, tree: Node, finding: Finding, is_hasty: bool = False) -> Iterator[Node]:
+    """The best program so far, at first and after every round of tests."""
+    target, wanted = executor.target, finding if is_hasty else None
+
+    def first_verdict(candidate: Node) -> Outcome | Deferred:
+        return executor.run(encode(target.language.start, candidate), wanted=wanted)[0]
 
     def test(candidates: list[Node]) -> list[bool]:
-        nonlocal latest
-        if is_deferred:
-            outcomes = executor.check(candidates, latest)
-        else:
-            # Deferred work cannot show a finding that comes before it.
-            results = (executor.run(encode(target.language.start, c), wanted=latest)[0] for c in candidates)
-            outcomes = [result if isinstance(result, Outcome) else Outcome("ok") for result in results]
-        verdicts = [outcome.shows(finding) for outcome in outcomes]
-        if any(verdicts):
-            latest = outcomes[verdicts.index(True)].finding or latest
-        return verdicts
+        # Deferred work cannot show a finding that comes before it.
+        results = executor.check(candidates, wanted) if is_deferred else map(first_verdict, candidates)
+        return [isinstance(result, Outcome) and result.shows(finding) for result in results]
 
+    is_deferred = isinstance(first_verdict(tree), Deferred)
     tree = next((short for short in target.shortcuts(tree, finding) if test([short])[0]), tree)
-    yield tree, latest
+    yield tree
     # A batch costs little more than one program, so it pays to try a few candidates ahead.
-    for best in reduce(target.language, tree, test, target.make_valid, _BATCH_WIDTH if is_deferred else 1):
-        yield best, latest
+    yield from reduce(target.language, tree, test, target.make_valid, _BATCH_WIDTH if is_deferred else 1)
 
 
 def _confine(parent: int, memory_mb: int) -> None:

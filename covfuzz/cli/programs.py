@@ -119,7 +119,7 @@ def tmin(chosen: common.Chosen, file: Path, out: Path, timeout: float | None, me
             )
         write_atomically(out, text := chosen.target.language.print(tree))
         lines = text.count("\n")
-        for best, _ in shrink(executor, tree, outcome.finding):
+        for best in shrink(executor, tree, outcome.finding):
             if best is not tree:
                 tree = best
                 write_atomically(out, text := chosen.target.language.print(tree))

@@ -10,8 +10,8 @@ from covfuzz.grammar.rules import Repeat, Rule
 from covfuzz.grammar.terminal import Terminal
 from covfuzz.grammar.tree import Node, Site, fits, minimal, rebuilt, sites
 
-_Pass = Callable[[Site, set[str]], Iterator[Any]]
-"""Proposes smaller values for one place, the boldest first. It also gets the names that the tree uses."""
+_Pass = Callable[[Site], Iterator[Any]]
+"""Proposes smaller values for one place, the boldest first."""
 
 
 def reduce(
@@ -36,18 +36,19 @@ def reduce(
     def candidates(best: Node, propose: _Pass, first: int) -> Iterator[tuple[int, bytes, Node]]:
         bound, offered = order(best), set()
         places = sites(best)
-        used = {node.children[0] for node in best.walk() if node.production.uses}
-        if propose is _deletions:
+        if propose in (_sweeps, _deletions):
             # The heaviest list first: what it loses need not be tried piece by piece.
             places = sorted((s for s in places if isinstance(s.slot, Repeat)), key=_weight, reverse=True)
         for number, site in enumerate(places[first:], first):
             original = site.value
-            for value in propose(site, used):
+            for value in propose(site):
                 site.put(value)
                 candidate = best.copy()
                 site.put(original)
                 try:
                     make_valid(candidate)
+                    if propose is _sweeps:
+                        make_valid(_without_unused(candidate))
                     key = order(candidate)
                 except Exception:
                     # A defect in a language's repair costs one candidate, not the whole reduction.
@@ -58,8 +59,9 @@ def reduce(
 
     best, previous = tree.copy(), None
     while best is not previous:
+        passes = (_sweeps,) * (previous is None) + (_deletions, _hoists, _simplifications)
         previous = best
-        for propose in (_deletions, _hoists, _simplifications):
+        for propose in passes:
             stream = candidates(best, propose, 0)
             while batch := list(islice(stream, width)):
                 verdicts = test([candidate for _, _, candidate in batch])
@@ -74,18 +76,30 @@ def _weight(site: Site) -> int:
     return sum(1 for item in site.value if isinstance(item, Node) for _ in item.walk())
 
 
-def _deletions(site: Site, used: set[str]) -> Iterator[Any]:
+def _sweeps(site: Site) -> Iterator[Any]:
+    """Deletions that take along the definitions that they leave unused, which saves a test for each."""
+    return _deletions(site)
+
+
+def _deletions(site: Site) -> Iterator[Any]:
     assert isinstance(site.slot, Repeat)
     items = site.value
     length = len(items) - site.slot.low
-    needed = [item for item in items if not _defines_only_unused(item, used)]
-    if site.slot.low <= len(needed) < len(items):
-        yield needed
     while length > 0:
         # From the end, since later items tend to depend on earlier ones.
         for stop in range(len(items), length - 1, -length):
             yield items[: stop - length] + items[stop:]
         length //= 2
+
+
+def _without_unused(tree: Node) -> Node:
+    """Only in the root's own lists: a definition in an inner one is more often there for its effect."""
+    used = {node.children[0] for node in tree.walk() if node.production.uses}
+    for slot, items in zip(tree.production.slots, tree.children, strict=True):
+        if isinstance(slot, Repeat):
+            needed = [item for item in items if not _defines_only_unused(item, used)]
+            items[:] = needed if len(needed) >= slot.low else items
+    return tree
 
 
 def _defines_only_unused(item: Any, used: set[str]) -> bool:
@@ -94,7 +108,7 @@ def _defines_only_unused(item: Any, used: set[str]) -> bool:
     return bool(names) and names.isdisjoint(used)
 
 
-def _hoists(site: Site, used: set[str]) -> Iterator[Any]:
+def _hoists(site: Site) -> Iterator[Any]:
     """Replace a node by one inside it, or an item of a list by the items of a list inside it."""
     if isinstance(site.slot, Rule):
         yield from (inner.value for inner in sites(site.value) if fits(inner.value, site.slot))
@@ -108,7 +122,7 @@ def _hoists(site: Site, used: set[str]) -> Iterator[Any]:
                         yield flattened
 
 
-def _simplifications(site: Site, used: set[str]) -> Iterator[Any]:
+def _simplifications(site: Site) -> Iterator[Any]:
     value = site.value
     if isinstance(site.slot, Rule) and not (site.slot.shortest.defines or site.slot.shortest.uses):
         yield minimal(site.slot)

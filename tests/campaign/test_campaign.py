@@ -32,13 +32,30 @@ def test_it_finds_merges_reduces_and_resumes(covfuzz, folder):
 
 
 def test_guidance_reaches_what_blind_generation_does_not(covfuzz, folder):
-    steps = "".join(f"{'    ' * n}    if text.count('-') > {3 * n + 2}:\n" for n in range(9))
-    (folder / "calc_compiler.py").write_text(
-        f"Refusal = EOFError\ndef compile_text(text):\n{steps}{'    ' * 10}raise KeyError\n"
-    )
+    prefixes = [
+        "print 1",
+        "print 1 +",
+        "print 1 + 2",
+        "print 1 + 2 *",
+        "print 1 + 2 * 3",
+        "print 1 + 2 * 3 -",
+    ]
+    steps = "".join(f"    if {prefix!r} not in text:\n        return\n" for prefix in prefixes)
+    (folder / "calc_compiler.py").write_text(f"Refusal = EOFError\ndef compile_text(text):\n{steps}")
     guided = fuzz(covfuzz, "--runs", 4000, "--jobs", 1)
     blind = fuzz(covfuzz, "--runs", 4000, "--jobs", 1, "--blind", "--work", "blind")
     assert guided["features"] > blind["features"]
+
+
+def test_libfuzzers_limit_loses_no_finding(covfuzz):
+    result = fuzz(covfuzz, "--jobs", 1, "--", "-runs=300", "-max_len=4000")
+    assert (result["execs"], len(result["findings"])) == (300, 2)
+
+
+def test_a_reproducer_that_is_itself_broken_confirms_nothing(covfuzz, folder):
+    with (folder / "calc_harness.py").open("a") as harness:
+        harness.write("calc.unpack = lambda tree, finding: {'repro.py': 'import nothing_of_the_kind'}\n")
+    assert [finding["confirmed"] for finding in fuzz(covfuzz, "--runs", 300)["findings"]] == [False, False]
 
 
 def test_skipped_exceptions_are_counted_and_not_reported(covfuzz):

@@ -18,12 +18,14 @@ def report(calc, tmp_path):
     def data(expression):
         return encode(calc.start, calc.parse(f"print {expression};"))
 
-    def report(finding, expression, reduces_to=None):
+    def report(finding, expression, reduces_to=None, confirms=True):
         ledger.add(Failure(data(expression), finding))
         while tasks := ledger.tasks("worker", may_reduce=True):
             for task in tasks:
                 result = data(reduces_to) if task.reduces and reduces_to else task.data
-                ledger.update(Triaged(task.record_id, result, finding, {}, task.reduces, task.reduces))
+                ledger.update(
+                    Triaged(task.record_id, result, finding, {}, task.reduces, task.reduces and confirms)
+                )
         ledger.save_counts()
         return sorted(record.hits for record in work.records())
 
@@ -39,6 +41,15 @@ def test_one_site_is_one_finding(report):
 def test_an_exact_site_is_one_finding_under_any_culprit(report):
     report(covfuzz.Finding("crash", "fold", "", "here", precision="exact"), "1")
     assert report(covfuzz.Finding("crash", "inline", "", "here", precision="exact"), "1") == [2]
+
+
+def test_a_later_hit_takes_the_place_of_a_flaky_one(report, tmp_path):
+    finding = covfuzz.Finding("crash", "fold", "", "here")
+    report(finding, "1", confirms=False)
+    assert report(finding, "2") == [2]
+    work = WorkFolder(tmp_path)
+    [record] = work.records()
+    assert (record.confirmed, work.input(record).read_text()) == (True, "print 2;\n")
 
 
 def test_traits_tell_vague_findings_apart(report):

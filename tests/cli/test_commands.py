@@ -76,3 +76,12 @@ def test_the_commands_after_a_campaign(covfuzz, folder):
     measured.load()
     assert measured.analysis2(str(folder / "calc_compiler.py"))[3] == []
     assert (folder / "pages/index.html").exists()
+
+
+def test_cmin_keeps_the_corpus_of_a_target_without_features(covfuzz, folder):
+    with (folder / "calc_harness.py").open("a") as harness:
+        harness.write("calc.instrument = []\n")
+    (entry := folder / "corpus/calc/entry.calc").parent.mkdir(parents=True)
+    entry.write_text("print 1;")
+    assert "reports no features" in covfuzz("cmin", TARGET, status=2).stderr
+    assert entry.exists()

@@ -43,9 +43,9 @@ def recheck(tree: Node, finding: Finding, mode: str, focus: Sequence[str] = ()) 
     is_step = finding.precision != "exact" and finding.culprit in steps.catalog()
     if is_step and mode == "transform" and not focus and {finding.culprit, *PIPELINES}.isdisjoint(names):
         return None
-    return check(
-        tree, mode, focus, Haste.BLAME_ONCE if finding.context.get("generates") else Haste.STEPS_ONLY
-    )
+    if not finding.context.get("generates"):
+        return check(tree, mode, focus, Haste.STEPS_ONLY)
+    return check(tree, mode, focus, Haste.BLAME_LAST if names[-1:] == [finding.culprit] else Haste.BLAME_ONCE)
 
 
 def explore(tree: Node, mode: str, focus: Sequence[str] = ()) -> Deferred | None:

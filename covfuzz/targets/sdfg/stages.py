@@ -34,11 +34,13 @@ class Haste(Enum):
     """An exact signature does not depend on the culprit, so its repeats need no search for one."""
     STEPS_ONLY = auto()
     """As above, and no code is generated."""
+    BLAME_LAST = auto()
+    """The last stage is taken to be the culprit."""
 
     def blames(self, finding: Finding) -> bool:
         is_repeat = finding.precision == "exact" and finding.signature in _blamed
         _blamed.add(finding.signature)
-        return self is Haste.NONE or not is_repeat
+        return self is Haste.NONE or (self is not Haste.BLAME_LAST and not is_repeat)
 
 
 _blamed: set[str] = set()
