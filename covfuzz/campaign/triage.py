@@ -32,7 +32,6 @@ def triage(executor: Executor, task: Task, is_stopped: Callable[[], bool]) -> tu
     tree, finding = decode(start, task.data), task.finding
     repeated = None
     if task.reduces:
-        executor.stop()
         repeated = next(filter(None, (_shown(executor, tree, finding) for _ in range(_RETRIES))), None)
     if repeated:
         # In haste, reduction may slip to another culprit. Then it starts over with care.

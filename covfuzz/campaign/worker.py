@@ -204,7 +204,9 @@ class Worker:
 
     def _do(self, task: Task) -> None:
         started = self._executor.cpu_seconds()
-        triaged, problem = triage(self._executor, task, self._is_stopped)
+        # A fresh executor, which also leaves the fuzzing one its caches and what it has learnt.
+        with Executor(self._target, self._settings.limits, self._executor.scratch.parent) as executor:
+            triaged, problem = triage(executor, task, self._is_stopped)
         self._report.triaged.append(triaged)
         if problem:
             self._report.counts["harness-error"] += 1

@@ -12,7 +12,7 @@ import dace
 from covfuzz.grammar import Node
 from covfuzz.target import Finding, Rejected, Timeout
 from covfuzz.targets.sdfg import versions
-from covfuzz.targets.sdfg.language.syntax import Range, ranges_of
+from covfuzz.targets.sdfg.language.syntax import descending_ranges
 from covfuzz.targets.sdfg.lowering import Script, lower
 
 FAILURES = (Exception, Timeout)
@@ -85,8 +85,7 @@ def build_valid(tree: Node) -> Built:
 
 def require_supported(tree: Node) -> None:
     """Refuse what the installed DaCe rules out on purpose."""
-    maps = (node for node in tree.walk() if node.kind == "map")
-    if not versions.MAPS_MAY_DESCEND and any(Range.of(r).descends for node in maps for r in ranges_of(node)):
+    if not versions.MAPS_MAY_DESCEND and descending_ranges(tree):
         raise Rejected("this version of DaCe has no maps that count down")
 
 

@@ -116,7 +116,7 @@ class Chooser:
         return None
 
     def note_failure(self, name: str) -> None:
-        self._applied[name] += 2
+        self._applied[name] += 3
 
     def _ranked(self, salt: int) -> list[str]:
         def arrival(name: str) -> float:

@@ -8,18 +8,17 @@ from functools import cache, partial
 from covfuzz import feedback
 from covfuzz.grammar import Node, encode
 from covfuzz.target import Deferred, Finding, Rejected
-from covfuzz.targets.sdfg import comparing, native, reproducer, stages, steps
+from covfuzz.targets.sdfg import comparing, native, reproducer, stages, steps, versions
 from covfuzz.targets.sdfg.building import Built, Stage
 from covfuzz.targets.sdfg.choosing import Chooser, stage_of, step_named
 from covfuzz.targets.sdfg.comparing import Work
 from covfuzz.targets.sdfg.language import reference
 from covfuzz.targets.sdfg.language.arithmetic import Undefined
-from covfuzz.targets.sdfg.language.syntax import EXAMPLE, GRAMMAR, Program
+from covfuzz.targets.sdfg.language.syntax import EXAMPLE, GRAMMAR, Program, descending_ranges
 from covfuzz.targets.sdfg.repair.observing import observe_dead_transients
 from covfuzz.targets.sdfg.shortcuts import PIPELINES
 from covfuzz.targets.sdfg.stages import Haste
 
-check_batch = comparing.check_batch
 _VARIANTS = 3
 _MOST_STEPS = 5
 
@@ -53,6 +52,9 @@ def explore(tree: Node, mode: str, focus: Sequence[str] = ()) -> Deferred | None
     # Dead dataflow matters too, so some programs keep theirs.
     if salt % 4:
         observe_dead_transients(tree)
+    if mode != "compile" or not versions.MAPS_MAY_DESCEND:
+        for part in descending_ranges(tree):
+            part.children[1] = GRAMMAR.node("direction.in")
     if mode == "compile":
         return check(tree, mode, haste=Haste.BLAME_ONCE)
     statements, chooser = Program.of(tree).steps, _chooser(mode, focus)
@@ -77,6 +79,13 @@ def explore(tree: Node, mode: str, focus: Sequence[str] = ()) -> Deferred | None
         raise
 
 
+def check_batch(works: list[Work], mode: str, focus: Sequence[str] = ()) -> list[Finding | None]:
+    findings = comparing.check_batch(works)
+    for finding in filter(None, findings if mode != "compile" else ()):
+        _chooser(mode, focus).note_failure(finding.culprit)
+    return findings
+
+
 def _any_step(salt: int) -> Node:
     """With a name, options and a place that the chooser will replace."""
     options = [GRAMMAR.node("option", f"any{n}", GRAMMAR.node("truth.True")) for n in range(salt // 3 % 3)]
@@ -93,6 +102,8 @@ def _chooser(mode: str, focus: tuple[str, ...]) -> Chooser:
 def _check(
     tree: Node, statements: list[Node], find: Callable[[Built, Node], Stage | None], haste: Haste
 ) -> Deferred | None:
+    if statements and descending_ranges(tree):
+        raise Rejected("transformations take it for granted that a map counts up")
     built = stages.start(tree)
     done: list[Stage] = []
     try:

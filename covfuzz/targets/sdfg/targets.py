@@ -82,7 +82,7 @@ def _running(name: str, instrument: list[str], odds: dict[str, float], **argumen
         | odds,
         size=120,
         timeout=20,
-        check_batch=_later("running", "check_batch"),
+        check_batch=partial(_later("running", "check_batch"), **arguments),
         batch_size=96,
         recheck=partial(_later("running", "recheck"), **arguments),
         shortcuts=shortcuts,

@@ -105,6 +105,12 @@ def ranges_of(map_node: Node) -> list[Node]:
     return [map_node.children[1], *(extra.children[0] for extra in map_node.children[2])]
 
 
+def descending_ranges(tree: Node) -> list[Node]:
+    """Those of maps."""
+    maps = (node for node in tree.walk() if node.kind == "map")
+    return [part for node in maps for part in ranges_of(node) if Range.of(part).descends]
+
+
 def assignments_of(statement: Node) -> list[Node]:
     return statement.children[0] if statement.kind == "tasklet" else [statement]
 
