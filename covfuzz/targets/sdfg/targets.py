@@ -57,13 +57,13 @@ def _target(name: str, module: str, arguments: dict[str, Any] | None = None, **f
 
 def validate() -> Target:
     return _target(
-        "validate", "validation", instrument=_CORE, weights=weights.FOR_VALIDATION, size=80, timeout=5
+        "validate", "validation", instrument=_CORE, weights=weights.FOR_VALIDATION, size=40, timeout=5
     )
 
 
 def roundtrip() -> Target:
     instrument = [*_CORE, "dace.serialize", "dace.properties", "dace.symbolic", "dace.dtypes"]
-    return _target("roundtrip", "copying", instrument=instrument, weights=weights.FOR_SERIALIZATION, size=120)
+    return _target("roundtrip", "copying", instrument=instrument, weights=weights.FOR_SERIALIZATION, size=70)
 
 
 def _running(name: str, instrument: list[str], odds: dict[str, float], **arguments: Any) -> Target:

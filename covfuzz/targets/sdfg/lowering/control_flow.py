@@ -142,9 +142,8 @@ class _Region:
         scope = Scope(self._state())
         for statement in statements:
             used = effects(statement)
-            if scope.unordered_before(used) and not (
-                is_ordered and statement.kind in CAN_FOLLOW_EMPTY_MEMLET
-            ):
+            can_order = is_ordered and statement.kind in CAN_FOLLOW_EMPTY_MEMLET and scope.can_order(used)
+            if scope.unordered_before(used) and not can_order:
                 self._blocks[-1] += scope.state.lines()
                 scope = Scope(self._state())
             lower_statement(scope, statement, used, _lower_graph)

@@ -142,6 +142,11 @@ class Scope:
             if number not in after and (done.writes & touched or done.reads & writes)
         ]
 
+    def can_order(self, effects: Effects) -> bool:
+        """DaCe lets no empty memlet leave the exit of a scope, so one without outputs cannot be followed."""
+        ends = (end for number in self.unordered_before(effects) for end in self._done[number].ends)
+        return not any(end == last != first for end in ends for first, last in self._members)
+
     def finish(self, effects: Effects, first: str, last: str) -> None:
         """End a statement that begins at node `first`. Empty memlets order it where data does not."""
         reads, writes, after = self._hazards(effects)

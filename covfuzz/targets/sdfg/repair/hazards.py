@@ -2,6 +2,7 @@
 
 from covfuzz.targets.sdfg.language.affine import Affine, Opaque
 from covfuzz.targets.sdfg.language.containers import Dimension
+from covfuzz.targets.sdfg.language.effects import Effects
 from covfuzz.targets.sdfg.repair.context import Access, Box, Context, Data
 
 
@@ -39,11 +40,11 @@ def may_read(context: Context, data: Data) -> bool:
 
 def may_write(context: Context, data: Data, window: list[Dimension], update: str, is_copy: bool) -> bool:
     """A copy has no node of its own, so nothing can order it after another access in a scope."""
-    if not data.is_writable:
+    root = context.data[data.container.root.name]
+    if not data.is_writable or (root.depth and root.is_read):
         return False
     if not is_shared(context, data):
-        root = context.data[data.container.root.name]
-        return not context.parallels or not (root.is_read or (is_copy and root.is_written))
+        return not (context.parallels and is_copy and root.is_written)
     earlier = _earlier(context, data)
     if data.container.kind == "stream":
         return True
@@ -85,6 +86,20 @@ def missing_parameters(context: Context, data: Data, window: list[Dimension]) ->
 
 def note_read(context: Context, data: Data, window: list[Dimension]) -> None:
     _note(context, data, Access(data.container.name, window, None))
+
+
+def note_statement(context: Context, used: Effects, is_scope: bool) -> None:
+    """What a finished statement inside a scope rules out for later ones."""
+
+    def root(name: str) -> Data:
+        return context.data[context.containers[name].root.name]
+
+    # Only an access node of this scope can order a later write after an inner scope's reads.
+    can_be_followed = not is_scope or not all(is_shared(context, root(name)) for name in used.writes)
+    for name in used.reads & context.data.keys():
+        root(name).is_read |= not is_shared(context, root(name))
+        if not can_be_followed:
+            note_read(context, context.data[name], [])
 
 
 def note_write(context: Context, data: Data, window: list[Dimension], update: str, is_certain: bool) -> None:

@@ -51,9 +51,7 @@ def repair_statements(context: Context, statements: list[Node], repair_graph: Re
         if is_sound:
             kept.append(node)
             if context.parallels:
-                for name in effects(node).reads & context.data.keys():
-                    root = context.data[context.containers[name].root.name]
-                    root.is_read |= root.depth == len(context.parallels)
+                hazards.note_statement(context, effects(node), is_scope=node.kind == "map")
     statements[:] = kept
 
 
