@@ -1,6 +1,6 @@
 """The `validate` target: the validator accepts just what is well formed, and never crashes."""
 
-import itertools
+from collections import Counter
 from typing import Any
 
 from dace.sdfg import InvalidSDFGError
@@ -24,7 +24,11 @@ from covfuzz.targets.sdfg.language.syntax import EXAMPLE, GRAMMAR, Program
 from covfuzz.targets.sdfg.snapshot import first_change, snapshot
 
 _THOROUGH_EVERY = 8
-_runs = itertools.count()
+_FAULT_SHARE = 0.27
+_FAULT_SLACK = 20
+_explored: Counter[str] = Counter()
+_DETACHING_FAULTS = ("no_states", "state_parent")
+"""These take the state out of its graph, and only the graph can then be validated."""
 _CANARY = RULES["isolated_node"].source
 
 # The ends of reproducers. Each fails while the bug is there.
@@ -91,8 +95,13 @@ def check(tree: Node, is_thorough: bool = True) -> None:
 
 
 def explore(tree: Node) -> None:
-    """A side effect of validation shows on many inputs, so a sample of them will find it."""
-    check(tree, is_thorough=next(_runs) % _THOROUGH_EVERY == 0)
+    # Faults reach the most new code, so mutation would soon put one into every other program.
+    faults = Program.of(tree).faults
+    if _explored["faults"] > _FAULT_SHARE * _explored["programs"] + _FAULT_SLACK:
+        faults.clear()
+    _explored.update(programs=1, faults=len(faults))
+    # A side effect of validation shows on many inputs, so a sample of them will find it.
+    check(tree, is_thorough=_explored["programs"] % _THOROUGH_EVERY == 0)
 
 
 def prepare() -> None:
@@ -106,7 +115,8 @@ def unpack(tree: Node, finding: Finding | None) -> dict[str, str]:
 def _call(program: Program, planted: Planted | None) -> str:
     """One line. The state with the fault can be validated by itself first."""
     is_function = program.has("as_function")
-    parts = [planted.place.state] if planted and program.has("each_state") else []
+    is_separate = program.has("each_state") and planted and planted.name not in _DETACHING_FAULTS
+    parts = [planted.place.state] if planted and is_separate else []
     template = "dace.sdfg.validation.validate({})" if is_function else "{}.validate()"
     return ", ".join(template.format(part) for part in [*parts, "sdfg"])
 
