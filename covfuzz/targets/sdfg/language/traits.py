@@ -39,7 +39,5 @@ _TRAITS = {kind: trait for trait, kinds in _KINDS.items() for kind in kinds}
 
 def traits(tree: Node) -> set[str]:
     found = {_TRAITS[node.kind] for node in tree.walk() if node.kind in _TRAITS}
-    inner = (part for node in tree.walk() if node.kind == "graph" for part in node.children[0])
-    found.update("inner constant" for declaration in inner if declaration.kind == "constant")
     # Every program has the traits of one that has none, which would hide all others.
     return found or {"plain"}

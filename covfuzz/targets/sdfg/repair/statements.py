@@ -154,6 +154,11 @@ def _nested(context: Context, node: Node, repair_graph: RepairGraph) -> bool:
     inside.iterations = context.iterations
     inside.is_concurrent = context.is_concurrent or bool(context.parallels)
     inside.device = next((scope.device for scope in context.parallels if scope.device), context.device)
+    # A constant is the symbol of the same name specialized, and inside a nested SDFG that must be mapped.
+    for constant in (declaration for declaration in graph.children[0] if declaration.kind == "constant"):
+        size = indices.default_size(context).node()
+        arguments.append(GRAMMAR.node("symbol_argument", constant.children[0], size))
+    graph.children[0][:] = [declaration for declaration in graph.children[0] if declaration.kind != "constant"]
     arguments[:] = {name_of(argument): argument for argument in arguments}.values()
     for argument in arguments:
         if argument.kind == "symbol_argument":
