@@ -40,7 +40,7 @@ def main(count, seed):
     click.echo(f"accepted: {fresh['accepted'] / count:.1%} fresh, {mutated['accepted'] / count:.1%} mutated")
 
     missing = set(target.language.productions)
-    for each in map(load_target, ("validate", "transform", "roundtrip")):
+    for each in map(load_target, ("validate", "transform", "roundtrip", "compile")):
         generator = Generator(each.language, rng, each.weights, each.size)
         for _ in range(8 * count):
             missing -= {node.production for node in generator.program().walk()}

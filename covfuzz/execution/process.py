@@ -13,6 +13,8 @@ import psutil
 
 _PR_SET_PDEATHSIG = 1
 _prctl = ctypes.CDLL(None).prctl
+_killed_seconds: list[float] = []
+"""The kernel credits nobody with the time of a process whose parent never waits for it."""
 
 
 def die_with(parent: int) -> None:
@@ -32,6 +34,7 @@ def fork(main: Callable[[], object]) -> int:
     status = 1
     try:
         die_with(parent)
+        _killed_seconds.clear()
         os.setpgid(0, 0)
         main()
         status = 0
@@ -48,6 +51,7 @@ def kill(pid: int) -> int:
     os.kill(pid, signal.SIGKILL)
     for descendant in descendants:
         with suppress(psutil.NoSuchProcess):
+            _killed_seconds.append(sum(descendant.cpu_times()[:4]))
             descendant.kill()
     # A child that has not formed its group yet has started nothing.
     with suppress(ProcessLookupError):
@@ -64,5 +68,5 @@ def limit_memory(added_mb: int) -> None:
 
 
 def cpu_seconds() -> float:
-    """Of this process, and of the children that it has waited for."""
-    return sum(os.times()[:4])
+    """Of this process, and of the children that it has waited for or killed."""
+    return sum(os.times()[:4]) + sum(_killed_seconds)

@@ -31,20 +31,17 @@ def test_it_finds_merges_reduces_and_resumes(covfuzz, folder):
     assert {f["id"] for f in resumed["findings"]} == {f["id"] for f in result["findings"]}
 
 
-def test_guidance_reaches_what_blind_generation_does_not(covfuzz, folder):
-    prefixes = [
-        "print 1",
-        "print 1 +",
-        "print 1 + 2",
-        "print 1 + 2 *",
-        "print 1 + 2 * 3",
-        "print 1 + 2 * 3 -",
+def test_guidance_mutates_what_reached_new_code_and_blind_mode_does_not(covfuzz, folder):
+    seed = "print 91 + 92 + 93 + 94;\n"
+    (folder / "seed.calc").write_text(seed)
+    (folder / "calc_compiler.py").write_text(
+        "Refusal = EOFError\ndef compile_text(text):\n"
+        f"    if '91 + 92 + 93' in text:\n        assert text == {seed!r}\n"
+    )
+    assert len(fuzz(covfuzz, "seed.calc", "--runs", 500, "--jobs", 1)["findings"]) == 1
+    assert not fuzz(covfuzz, "seed.calc", "--runs", 500, "--jobs", 1, "--blind", "--work", "blind")[
+        "findings"
     ]
-    steps = "".join(f"    if {prefix!r} not in text:\n        return\n" for prefix in prefixes)
-    (folder / "calc_compiler.py").write_text(f"Refusal = EOFError\ndef compile_text(text):\n{steps}")
-    guided = fuzz(covfuzz, "--runs", 4000, "--jobs", 1)
-    blind = fuzz(covfuzz, "--runs", 4000, "--jobs", 1, "--blind", "--work", "blind")
-    assert guided["features"] > blind["features"]
 
 
 def test_libfuzzers_limit_loses_no_finding(covfuzz):

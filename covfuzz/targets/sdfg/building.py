@@ -19,7 +19,12 @@ FAILURES = (Exception, Timeout)
 """What a call into DaCe can end with."""
 
 _RAISE = dis.opmap["RAISE_VARARGS"]
-_SETTINGS_OF_SCRIPTS = ("validate_undefs", "check_race_conditions")
+_SETTINGS_OF_SCRIPTS = [
+    ("experimental", "validate_undefs"),
+    ("experimental", "check_race_conditions"),
+    ("compiler", "inline_sdfgs"),
+    ("compiler", "unique_functions"),
+]
 
 
 class Stage(NamedTuple):
@@ -62,8 +67,8 @@ class Built:
 
 def build(tree: Node) -> Built:
     warnings.simplefilter("ignore")
-    for name in _SETTINGS_OF_SCRIPTS:
-        dace.Config.set("experimental", name, value=False)
+    for setting in _SETTINGS_OF_SCRIPTS:
+        dace.Config.set(*setting, value=dace.Config.get_default(*setting))
     built = Built(lower(tree), {"dace": dace})
     built.run(built.script.source)
     try:

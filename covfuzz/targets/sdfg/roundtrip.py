@@ -136,7 +136,7 @@ def _code_changes(sdfg: dace.SDFG, copy: dace.SDFG, way: str, types_changed: boo
         return [_with_check(finding, way, "restored.generate_code()\n")]
     # Saving may put an expression into another form, such as `N * 0` into `0`.
     symbols = {name for graph in sdfg.all_sdfgs_recursive() for name in (*graph.symbols, *graph.arrays)}
-    changed = {word for word in changed if word.isidentifier() and word not in symbols}
+    changed = set() if changed & symbols else changed - {"%"}
     if types_changed:
         changed = {word for word in changed if not _INTEGER_TYPE.fullmatch(word)}
     if not changed or _vocabulary(sdfg) != before:

@@ -99,4 +99,6 @@ def transform(apply: Sequence[str] = ()) -> Target:
 
 
 def compile_and_run() -> Target:
-    return _running("compile", ["dace.codegen", "dace.sdfg.propagation"], {}, mode="compile")
+    return _running(
+        "compile", ["dace.codegen", "dace.sdfg.propagation"], weights.FOR_CODE_GENERATION, mode="compile"
+    )

@@ -49,7 +49,7 @@ def test_repaired_programs_are_in_bounds_initialized_and_free_of_races():
 
 def test_every_production_is_generated():
     seen = set()
-    for name in ("validate", "transform", "roundtrip"):
+    for name in ("validate", "transform", "roundtrip", "compile"):
         target = load_target(name)
         generator = Generator(GRAMMAR, random.Random(0), target.weights, target.size)
         for _ in range(4000 if name == "validate" else 600):

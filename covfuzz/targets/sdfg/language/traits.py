@@ -32,6 +32,8 @@ _KINDS = {
     "empty memlet": ("ordered",),
     "symbol objects": ("symbol_objects",),
     "implicit symbols": ("implicit_symbols",),
+    "direct edges": ("direct_edges",),
+    "function settings": ("inline_functions", "functions_by_name", "separate_functions"),
     "optimized": ("optimized_build",),
 }
 _TRAITS = {kind: trait for trait, kinds in _KINDS.items() for kind in kinds}

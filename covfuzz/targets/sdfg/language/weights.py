@@ -83,6 +83,8 @@ _DATAFLOW = {
     "guard": 0.1,
     "accumulation": 0.1,
     "schedule": 0.25,
+    "generator_habit": 0,
+    "tuned_schedule": 0.5,
     "data_argument": 3,
     "unnamed": 0.5,
     "subscript": 0.12,
@@ -135,3 +137,8 @@ FOR_RUNNING = (
     | _NOT_ON_THE_HOST
     | {"apply": 0, "fault": 0, "check": 0, "via": 0, "transient": 50, "option": 0.5}
 )
+
+FOR_CODE_GENERATION = {"setting": 0.8, "generator_habit": 4, "optimized_build": 0.6, "attribute": 0.7}
+FOR_CODE_GENERATION |= {"schedule": 0.7, "tuned_schedule": 4, "accumulation": 0.4, "local_declaration": 0.6}
+FOR_CODE_GENERATION |= {"storage": 5, "zeroed": 2, "nested_closed_scope": 2.5, "set": 0.15, "down": 0.015}
+"""On top of `FOR_RUNNING`: what only the code generator looks at."""

@@ -16,6 +16,11 @@ from covfuzz.targets.sdfg.lowering.scopes import Port, Scope, State
 from covfuzz.targets.sdfg.lowering.script import Graph, Place, Script
 
 _JUMP_BLOCKS = {"break": "BreakBlock", "continue": "ContinueBlock", "return": "ReturnBlock"}
+_CONFIGURATION = {
+    "inline_functions": '"inline_sdfgs", value=True',
+    "functions_by_name": '"unique_functions", value="unique_name"',
+    "separate_functions": '"unique_functions", value="none"',
+}
 
 
 def lower(tree: Node) -> Script:
@@ -23,6 +28,11 @@ def lower(tree: Node) -> Script:
     script.lines = _lower_graph(
         Graph(script, "sdfg", tree), script.program.declarations, script.program.blocks
     )
+    script.lines += [
+        f'dace.Config.set("compiler", {line})'
+        for name, line in _CONFIGURATION.items()
+        if script.program.has(name)
+    ]
     if any(place.region != "sdfg" for place in script.places):
         script.lines.append("sdfg.reset_cfg_list()")
     if script.has_regions:

@@ -6,7 +6,13 @@ from covfuzz.grammar import Node
 from covfuzz.targets.sdfg import versions
 from covfuzz.targets.sdfg.language.affine import ONE, Affine
 from covfuzz.targets.sdfg.language.arithmetic import IDENTITIES
-from covfuzz.targets.sdfg.language.containers import DTYPES, Dimension, consumed_element, dimensions
+from covfuzz.targets.sdfg.language.containers import (
+    DTYPES,
+    Container,
+    Dimension,
+    consumed_element,
+    dimensions,
+)
 from covfuzz.targets.sdfg.language.effects import Effects, directions, effects
 from covfuzz.targets.sdfg.language.syntax import (
     UPDATES,
@@ -28,8 +34,18 @@ _SCHEDULES = {
     "sequential": ", dace.ScheduleType.Sequential",
     "parallel": ", dace.ScheduleType.CPU_Multicore",
     "unrolled": ", dace.ScheduleType.Sequential, unroll=True",
+    "unrolled_twice": ", dace.ScheduleType.Sequential, unroll=True",
     "gpu": ", dace.ScheduleType.GPU_Device",
     "fpga": ", dace.ScheduleType.FPGA_Device" * versions.HAS_FPGA,
+}
+_TUNINGS = {
+    "static": "omp_schedule = dace.dtypes.OMPScheduleType.Static",
+    "dynamic": "omp_schedule = dace.dtypes.OMPScheduleType.Dynamic",
+    "guided": "omp_schedule = dace.dtypes.OMPScheduleType.Guided",
+    "chunked": "omp_schedule, MAP.omp_chunk_size = dace.dtypes.OMPScheduleType.Dynamic, 2",
+    "two_threads": "omp_num_threads = 2",
+    "collapsed": "collapse = len(MAP.params)",
+    "unrolled_twice": "unroll_factor = 2",
 }
 
 
@@ -88,7 +104,10 @@ def _tasklet(scope: Scope, assignments: list[Node]) -> str:
         key = memlet + subscript
         if key not in inputs:
             inputs[key] = f"in{len(inputs)}"
-            state.connect(scope.read(name_of(element)), Port(node, inputs[key]), memlet)
+            source = scope.read(name_of(element))
+            if not subscript and _has_direct_edges(state.graph):
+                source, memlet = _relay(scope, source, memlet, state.graph.containers[name_of(element)].dtype)
+            state.connect(source, Port(node, inputs[key]), memlet)
         return inputs[key] + subscript
 
     code = []
@@ -109,6 +128,22 @@ def _tasklet(scope: Scope, assignments: list[Node]) -> str:
     return node
 
 
+def _has_direct_edges(graph: Graph) -> bool:
+    """An empty memlet would order the tasklet after a write through a reference, and not its relays."""
+    is_wanted = versions.HAS_DIRECT_EDGES and graph.script.program.has("direct_edges")
+    return is_wanted and all(container.kind != "reference" for container in graph.containers.values())
+
+
+def _relay(scope: Scope, source: Port, memlet: str, dtype: str) -> tuple[Port, str]:
+    """A tasklet that hands one value to the next with no access node between them."""
+    state, graph = scope.state, scope.state.graph
+    node = graph.script.variable("relay")
+    add_container(graph, Container(node, "temp", dtype, [ONE], is_scalar=True))
+    scope.add(f'{node} = {state.variable}.add_tasklet("relay", {{"in0"}}, {{"out0"}}, "out0 = in0")', node)
+    state.connect(source, Port(node, "in0"), memlet)
+    return Port(node, "out0"), state.memlet(node)
+
+
 def _map(scope: Scope, node: Node, lower_graph: LowerGraph) -> tuple[str, str]:
     state, graph = scope.state, scope.state.graph
     entry, exit_node = graph.script.variable("entry"), graph.script.variable("exit")
@@ -123,10 +158,13 @@ def _map(scope: Scope, node: Node, lower_graph: LowerGraph) -> tuple[str, str]:
         return dynamic[key]
 
     ranges = ", ".join(_range(graph, Range.of(part), bound_connector) for part in ranges_of(node))
-    schedule = _SCHEDULES[node.children[0][0].kind] if node.children[0] else ""
-    scope.add(
-        f'{entry}, {exit_node} = {state.variable}.add_map("loop", {{{ranges}}}{schedule})', entry, exit_node
+    schedule = node.children[0][0].kind if node.children[0] else ""
+    line = (
+        f'{entry}, {exit_node} = {state.variable}.add_map("loop", {{{ranges}}}{_SCHEDULES.get(schedule, "")})'
     )
+    if schedule in _TUNINGS:
+        line += f"\nMAP.{_TUNINGS[schedule]}".replace("MAP", f"{entry}.map")
+    scope.add(line, entry, exit_node)
     inside = Scope(state, scope, entry, exit_node)
     graph.used_labels.update(
         name_of(part) for part in graph.tree.walk() if part.production.defines == "symbol"

@@ -31,13 +31,18 @@ def generate(sdfg: SDFG, validate: bool = True) -> Source:
     lines = (line.strip() for line in frame.clean_code.splitlines())
     code = "".join(f"{line}\n" for line in lines if line and not line.startswith(("//", *_PROVIDED_LINES)))
     init_signature = re.findall(rf"__dace_init_{sdfg.name}\((.*)\)", code)[-1]
+    arguments = sdfg.arglist()
+    is_callable = all(isinstance(descriptor, data.Array | data.Scalar) for descriptor in arguments.values())
     return Source(
         name=sdfg.name,
         code=code,
-        runs_on_host=not any(other.linkable for other in others) and not _needs_libraries(frame),
+        runs_on_host=is_callable
+        and not any(other.linkable for other in others)
+        and not _needs_libraries(frame),
         parameters=tuple(
             Parameter(name, descriptor.dtype.as_numpy_dtype().name, not isinstance(descriptor, data.Scalar))
-            for name, descriptor in sdfg.arglist().items()
+            for name, descriptor in arguments.items()
+            if is_callable
         ),
         init_parameters=tuple(re.findall(r"(\w+)\s*(?:,|$)", init_signature)),
     )

@@ -116,7 +116,9 @@ def _map(context: Context, node: Node, repair_graph: RepairGraph) -> bool:
         repair_statements(context, statements, repair_graph)
         context.parallels.pop()
         is_constant = not any(Affine.of(bound).terms for r in ranges for bound in r.children[2:4])
-        if (is_inner and kind in ("parallel", "gpu", "fpga")) or (kind == "unrolled" and not is_constant):
+        if (is_inner and kind in ("parallel", "gpu", "fpga")) or (
+            kind.startswith("unrolled") and not is_constant
+        ):
             schedule.clear()
         for name in reversed(names):
             hazards.widen_written(context, first_written, name)
@@ -158,7 +160,9 @@ def _nested(context: Context, node: Node, repair_graph: RepairGraph) -> bool:
     for constant in (declaration for declaration in graph.children[0] if declaration.kind == "constant"):
         size = indices.default_size(context).node()
         arguments.append(GRAMMAR.node("symbol_argument", constant.children[0], size))
-    graph.children[0][:] = [declaration for declaration in graph.children[0] if declaration.kind != "constant"]
+    graph.children[0][:] = [
+        declaration for declaration in graph.children[0] if declaration.kind != "constant"
+    ]
     arguments[:] = {name_of(argument): argument for argument in arguments}.values()
     for argument in arguments:
         if argument.kind == "symbol_argument":
