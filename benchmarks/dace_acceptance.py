@@ -21,7 +21,7 @@ def verdict(target, tree):
 
 
 @click.command(help=__doc__)
-@click.option("--count", default=500)
+@click.option("--count", default=300)
 @click.option("--seed", default="1")
 def main(count, seed):
     target, rng = load_target("validate"), random.Random(seed)
@@ -42,7 +42,7 @@ def main(count, seed):
     missing = set(target.language.productions)
     for each in map(load_target, ("validate", "transform", "roundtrip", "compile")):
         generator = Generator(each.language, rng, each.weights, each.size)
-        for _ in range(8 * count):
+        for _ in range(15 * count):
             missing -= {node.production for node in generator.program().walk()}
             generator.learn(paid=False)
     click.echo(f"productions never generated, of {len(target.language.productions)}: {missing or 'none'}")

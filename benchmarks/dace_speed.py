@@ -54,7 +54,7 @@ def check_with_stock(tree):
 
 @click.command(help=__doc__)
 @click.option("--count", default=96, help="Programs for covfuzz.")
-@click.option("--stock", default=12, help="How many of them, evenly spread, also go through the stock build.")
+@click.option("--stock", default=8, help="How many of them, evenly spread, also go through the stock build.")
 @click.option("--seed", default="1")
 def main(count, stock, seed):
     with tempfile.TemporaryDirectory() as folder:

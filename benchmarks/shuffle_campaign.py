@@ -1,7 +1,7 @@
 """One campaign of `shuffle` from no seeds on one core: blocks, findings, memory and speed over time.
 
-    python benchmarks/shuffle_campaign.py full --work /tmp/full --runs 500000
-    python benchmarks/shuffle_campaign.py plain --work /tmp/plain --time 5m
+    python benchmarks/shuffle_campaign.py full --work full --runs 500000
+    python benchmarks/shuffle_campaign.py plain --work plain --time 5m
 
 Further arguments go to `covfuzz fuzz`. Each minute of `full`, some of that minute's programs also go through
 one `llc`, link and run each. So both ways are timed on the same programs and under the same load.
