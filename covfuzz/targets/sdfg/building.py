@@ -12,7 +12,6 @@ import dace
 from covfuzz.grammar import Node
 from covfuzz.target import Finding, Rejected, Timeout
 from covfuzz.targets.sdfg import versions
-from covfuzz.targets.sdfg.language.syntax import descending_ranges
 from covfuzz.targets.sdfg.lowering import Script, lower
 
 FAILURES = (Exception, Timeout)
@@ -79,19 +78,12 @@ def build(tree: Node) -> Built:
 
 
 def build_valid(tree: Node) -> Built:
-    require_supported(tree)
     built = build(tree)
     try:
         built.sdfg.validate()
     except FAILURES:
         raise Rejected("the graph does not validate, which is for the validate target to judge") from None
     return built
-
-
-def require_supported(tree: Node) -> None:
-    """Refuse what the installed DaCe rules out on purpose."""
-    if not versions.MAPS_MAY_DESCEND and descending_ranges(tree):
-        raise Rejected("this version of DaCe has no maps that count down")
 
 
 def is_deliberate(error: BaseException) -> bool:

@@ -6,9 +6,10 @@ from contextlib import suppress
 from functools import cache, partial
 
 from covfuzz import feedback
+from covfuzz.errors import UsageError
 from covfuzz.grammar import Node, encode
 from covfuzz.target import Deferred, Finding, Rejected
-from covfuzz.targets.sdfg import comparing, native, reproducer, stages, steps, versions
+from covfuzz.targets.sdfg import comparing, native, reproducer, stages, steps
 from covfuzz.targets.sdfg.building import Built, Stage
 from covfuzz.targets.sdfg.choosing import Chooser, stage_of, step_named
 from covfuzz.targets.sdfg.comparing import Work
@@ -24,6 +25,9 @@ _MOST_STEPS = 5
 
 
 def prepare(mode: str, focus: Sequence[str] = ()) -> None:
+    for name in focus:
+        if not GRAMMAR.node("apply").production.slots[0].accepts(name):  # type: ignore[union-attr]
+            raise UsageError(f"a program cannot name the step {name!r}: use a path without spaces or symbols")
     native.warm_up()
     if mode != "compile":
         _chooser(mode, focus)
@@ -52,11 +56,10 @@ def explore(tree: Node, mode: str, focus: Sequence[str] = ()) -> Deferred | None
     # Dead dataflow matters too, so some programs keep theirs.
     if salt % 4:
         observe_dead_transients(tree)
-    if mode != "compile" or not versions.MAPS_MAY_DESCEND:
-        for part in descending_ranges(tree):
-            part.children[1] = GRAMMAR.node("direction.in")
     if mode == "compile":
         return check(tree, mode, haste=Haste.BLAME_ONCE)
+    for part in descending_ranges(tree):
+        part.children[1] = GRAMMAR.node("direction.in")
     statements, chooser = Program.of(tree).steps, _chooser(mode, focus)
     # Mutation seldom touches a step, so two programs in three get a new one: after the last, or in its place.
     asked = statements[: _MOST_STEPS - 1][: -1 if salt % 3 == 1 else None]

@@ -13,7 +13,6 @@ from covfuzz.targets.sdfg.building import (
     Built,
     build,
     is_deliberate,
-    require_supported,
     rule_of,
     traceback_of,
 )
@@ -68,7 +67,6 @@ if sdfg.to_json() != before:
 
 def check(tree: Node, is_thorough: bool = True) -> None:
     """Unless `is_thorough`, it does not look for side effects of validation, which costs a second one."""
-    require_supported(tree)
     program = Program.of(tree)
     built, planted = prepared(tree)
     call = _call(program, planted)

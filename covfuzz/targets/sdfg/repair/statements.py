@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from covfuzz.grammar import Node
+from covfuzz.targets.sdfg import versions
 from covfuzz.targets.sdfg.language.affine import Affine
 from covfuzz.targets.sdfg.language.containers import (
     BANKS,
@@ -107,6 +108,8 @@ def _map(context: Context, node: Node, repair_graph: RepairGraph) -> bool:
     with context.scope():
         for range_node in ranges:
             indices.open_range(context, range_node, "parameter", 1)
+            if not versions.MAPS_MAY_DESCEND:
+                range_node.children[1] = GRAMMAR.node("direction.in")
         kind = schedule[0].kind if schedule else ""
         is_inner = bool(context.parallels) or context.is_concurrent
         context.parallels.append(
