@@ -103,8 +103,11 @@ def generate(built: Built) -> native.Source:
         return native.generate(built.sdfg, validate=False)
     except FAILURES as error:
         built.source += "sdfg.generate_code()\n"
-        # A device's code generator takes only some graphs, and says so.
-        if isinstance(error, NotImplementedError) or (is_for_device and is_deliberate(error)):
+        # A device's code generator takes only some graphs, and says so. So does inlining, of names.
+        is_choosy = is_for_device or (
+            built.script.program.has("inline_functions") and isinstance(error, NameError)
+        )
+        if isinstance(error, NotImplementedError) or (is_choosy and is_deliberate(error)):
             raise Rejected(f"the code generator declines: {type(error).__name__}") from None
         finding = built.blame(error, built.stages[-1].name if built.stages else "codegen", "dace.codegen")
         finding.context["generates"] = True
