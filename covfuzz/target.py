@@ -74,6 +74,11 @@ class Finding(Exception):
         return f"{self.kind}|{'' if self.precision == 'exact' else self.culprit}|{self.site}"
 
     @property
+    def severity(self) -> int:
+        """0 is the worst."""
+        return get_args(Kind).index(self.kind)
+
+    @property
     def is_vague(self) -> bool:
         return self.precision == "vague" or not self.site
 

@@ -1,7 +1,6 @@
 """A campaign's findings: merging duplicates, keeping their folders, and choosing what to triage next."""
 
 from collections import Counter, defaultdict
-from typing import get_args
 
 from covfuzz.campaign.messages import Failure, Settings, Task, Triaged
 from covfuzz.grammar import decode, encode
@@ -9,7 +8,7 @@ from covfuzz.store import markdown
 from covfuzz.store.corpus import digest, read_program
 from covfuzz.store.record import Record
 from covfuzz.store.work import WorkFolder
-from covfuzz.target import Kind, Target
+from covfuzz.target import Target
 
 _ID_LENGTH = 8
 _MOST_RETRIES = 2
@@ -54,21 +53,23 @@ class Ledger:
                 self._retry(same, failure)
             return
         assert tree
-        text, extension = grammar.print(tree), self._target.extension
+        text = grammar.print(tree)
         name = digest(self._target.name + finding.signature + text * finding.is_vague, _ID_LENGTH)
         record = Record(name, self._settings.spec, self._compiler, finding, self._settings.options, traits)
         if name not in self.records:
-            self._work.save(record, {f"original.{extension}": text, f"input.{extension}": text})
+            self._save_unreduced(record, text)
             self.records[name] = record
             siblings.append(record)
-            self._without_files.append(name)
 
     def _retry(self, record: Record, failure: Failure) -> None:
         """Another input may show reliably what the first showed only by chance."""
         self._retries[record.id] += 1
         grammar = self._target.language
-        text, extension = grammar.print(decode(grammar.start, failure.data)), self._target.extension
         record.finding, record.compiler, record.reduced = failure.finding, self._compiler, False
+        self._save_unreduced(record, grammar.print(decode(grammar.start, failure.data)))
+
+    def _save_unreduced(self, record: Record, text: str) -> None:
+        extension = self._target.extension
         self._work.save(record, {f"original.{extension}": text, f"input.{extension}": text})
         self._without_files.append(record.id)
 
@@ -88,11 +89,14 @@ class Ledger:
         ]
 
     def _priority(self, record: Record) -> tuple[bool, int, int]:
-        severity = get_args(Kind).index(record.finding.kind)
         turn = self._reductions[record.finding.signature] - _HEAD_START * (
             record.finding.kind == "wrong-result"
         )
-        return record.is_among(self._settings.known) and not record.finding.is_vague, turn, severity
+        return (
+            record.is_among(self._settings.known) and not record.finding.is_vague,
+            turn,
+            record.finding.severity,
+        )
 
     def release(self, worker: object) -> None:
         """Take back the tasks of a worker that died."""

@@ -3,11 +3,10 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from covfuzz.store.record import Record
 from covfuzz.store.work import WorkFolder
-from covfuzz.target import Kind
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,7 @@ def _rank(row: Listed) -> tuple[object, ...]:
     return (
         row.known,
         not row.record.confirmed,
-        get_args(Kind).index(finding.kind),
+        finding.severity,
         finding.culprit,
         row.record.id,
     )

@@ -108,11 +108,10 @@ def _check(
     if statements and descending_ranges(tree):
         raise Rejected("transformations take it for granted that a map counts up")
     built = stages.start(tree)
-    done: list[Stage] = []
+    done = built.stages
     try:
         for statement in statements:
             if stage := find(built, statement):
-                done.append(stage)
                 stages.apply(built, stage)
     except Finding as finding:
         raise _blamed_within_pipeline(tree, done, finding) if haste.blames(finding) else finding from None
