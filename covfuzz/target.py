@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 import re
 import traceback
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from types import FrameType
 from typing import Any, Literal, get_args
@@ -125,6 +125,10 @@ class Deferred:
     """A digest of the work. A campaign drops work that it has checked before."""
 
 
+class Passed(str):
+    """From `run`: the program passed, with this remark, such as a check that could not be made."""
+
+
 class Reached(frozenset[int]):
     """From `check_batch`: the program passed, and the check reached these `feedback.slot`s."""
 
@@ -178,6 +182,13 @@ class Target:
     timeout: float = 10.0
     """CPU seconds for one program."""
 
+    own_files: Mapping[str, Callable[[], Target]] = field(default_factory=dict)
+    """By extension, the target that stands in for this one on files in the compiler's own format."""
+    read: Callable[[Path], Node] | None = None
+    """Reads a file, in place of parsing its text."""
+    generates: bool = True
+    """Whether a campaign makes new programs, or only mutates its seeds."""
+
     weights: Mapping[str, float] = field(default_factory=dict)
     """Odds of rules and aliases, 1 by default. For a repeated rule, the odds of one more item."""
     names: Mapping[str, Sequence[str]] = field(default_factory=dict)
@@ -193,6 +204,9 @@ class Target:
     """Stands in for `run` while reducing, and may cut corners: triage checks the result with `run`."""
     shortcuts: Callable[[Node, Finding], Iterable[Node]] = lambda tree, finding: ()
     """Programs that may show the finding more directly. Reduction starts from the first that does."""
+    reduce: Callable[[Node, Callable[[list[Node]], list[bool]]], Iterator[Node]] | None = None
+    """In place of the grammar's reducer: gets a program and a test of candidates, and yields the best so
+    far after every round of tests."""
     feature_slots: int = 4096
     forget_features: Callable[[], object] = lambda: None
     """For a target that reports each feature only once in a process: makes it report them all again."""
@@ -221,6 +235,15 @@ class Target:
         if isinstance(self.grammar, Grammar):
             return self.grammar
         return Grammar.load(Path(self.grammar), self.names)
+
+    def for_file(self, path: Path) -> Target:
+        """The target that takes this file."""
+        extension = path.suffix[1:].lower()
+        return self._stand_ins(self.own_files[extension]) if extension in self.own_files else self
+
+    @cached_property
+    def _stand_ins(self) -> Callable[[Callable[[], Target]], Target]:
+        return cache(lambda make: make())
 
     def make_valid(self, tree: Node) -> Node:
         """Bind names and repair, in place."""

@@ -86,6 +86,9 @@ def shrink(executor: Executor, tree: Node, finding: Finding, is_hasty: bool = Fa
     is_deferred = isinstance(first_verdict(tree), Deferred)
     tree = next((short for short in target.shortcuts(tree, finding) if test([short])[0]), tree)
     yield tree
+    if target.reduce:
+        yield from target.reduce(tree, test)
+        return
     # A batch costs little more than one program, so it pays to try a few candidates ahead.
     yield from reduce(target.language, tree, test, target.make_valid, _BATCH_WIDTH if is_deferred else 1)
 

@@ -6,7 +6,7 @@ import sys
 
 import click
 
-from covfuzz.cli import corpus, findings, fuzz, programs
+from covfuzz.cli import corpus, findings, fuzz, gen, run, tmin, unpack
 from covfuzz.errors import UsageError
 
 
@@ -19,10 +19,10 @@ def covfuzz() -> None:
 for command in (
     fuzz.fuzz,
     fuzz.targets,
-    programs.gen,
-    programs.run,
-    programs.tmin,
-    programs.unpack,
+    gen.gen,
+    run.run,
+    tmin.tmin,
+    unpack.unpack,
     corpus.cmin,
     corpus.coverage,
     findings.findings,

@@ -5,8 +5,8 @@ import re
 import shlex
 import shutil
 import sys
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -55,12 +55,25 @@ class Chosen:
 
     spec: str
     options: dict[str, Any]
+    extension: str = ""
+    """Of files in the compiler's own format, if it is the stand-in for those."""
 
     @functools.cached_property
     def target(self) -> Target:
         from covfuzz.targets import load_target
 
-        return load_target(self.spec, self.options)
+        return load_target(self.spec, self.options).for_file(Path(f"file.{self.extension}"))
+
+    def for_file(self, path: Path) -> "Chosen":
+        stand_in = self.target.for_file(path)
+        return self if stand_in is self.target else replace(self, extension=path.suffix[1:])
+
+    def by_target(self, paths: Iterable[Path]) -> list[tuple["Chosen", list[Path]]]:
+        """The files, grouped by the target that takes them."""
+        groups: dict[str, list[Path]] = {}
+        for path in paths:
+            groups.setdefault(self.target.for_file(path).name, []).append(path)
+        return [(self.for_file(files[0]), files) for files in groups.values()]
 
     def committed(self, corpus: Path | None) -> "Committed":
         from covfuzz.store.regressions import Committed

@@ -4,7 +4,17 @@ import traceback
 from typing import Any
 
 from covfuzz.grammar import decode, encode
-from covfuzz.target import Deferred, Finding, HarnessError, Outcome, Reached, Rejected, Target, Timeout
+from covfuzz.target import (
+    Deferred,
+    Finding,
+    HarnessError,
+    Outcome,
+    Passed,
+    Reached,
+    Rejected,
+    Target,
+    Timeout,
+)
 
 
 def run_program(
@@ -19,7 +29,8 @@ def run_program(
         result = (
             target.recheck(program, wanted) if wanted and target.recheck else (explore or target.run)(program)
         )
-        verdict = result if isinstance(result, Deferred) else Outcome("ok")
+        note = result if isinstance(result, Passed) else ""
+        verdict = result if isinstance(result, Deferred) else Outcome("ok", note)
     except BaseException as error:
         verdict = judge(target, error)
     return verdict, encode(grammar.start, tree) if explore else data

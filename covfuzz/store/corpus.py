@@ -35,6 +35,8 @@ class Corpus:
 
 def read_program(target: Target, path: Path) -> Node:
     """The program in a file, exactly as written."""
+    if target.read:
+        return target.read(path)
     tree = target.language.parse(read_text(path), str(path))
     if problem := first_unbound(target.language, tree):
         name, cause = problem
@@ -45,8 +47,10 @@ def read_program(target: Target, path: Path) -> Node:
 def program_files(target: Target, paths: Iterable[Path]) -> list[Path]:
     """The files among `paths`, and the target's programs under the folders."""
     files = []
+    extensions = {target.extension, *target.own_files}
     for path in paths:
-        found = visible(path, f"**/*.{target.extension}") if path.is_dir() else [path]
+        inside = (file for extension in extensions for file in visible(path, f"**/*.{extension}"))
+        found = sorted(inside) if path.is_dir() else [path]
         if not found:
             raise UsageError(f"{path}: holds no *.{target.extension} files")
         if not path.exists():

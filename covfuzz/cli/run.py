@@ -1,0 +1,67 @@
+"""The command `run`."""
+
+import json
+import sys
+from pathlib import Path
+
+import click
+
+from covfuzz.cli import common
+from covfuzz.errors import UsageError
+from covfuzz.grammar import Node
+from covfuzz.store.corpus import program_files, read_program
+from covfuzz.target import Outcome
+
+
+@common.target_command()
+@click.argument("files", nargs=-1, type=common.PATH)
+@common.timeout_option
+@common.memory_option
+@common.corpus_option
+@common.json_option
+def run(
+    chosen: common.Chosen,
+    files: tuple[Path, ...],
+    timeout: float | None,
+    memory: int,
+    corpus: Path | None,
+    as_json: bool,
+) -> None:
+    """Run files or folders. With none, replay the committed corpus and regressions.
+
+    In a replay, a regression that still shows its open bug is expected and does not fail the run.
+    """
+    from covfuzz.report.terminal import say
+
+    target, committed = chosen.target, chosen.committed(corpus)
+    regressions = {} if files else committed.regressions()
+    paths = program_files(target, files) if files else [*committed.files(), *regressions]
+    if not paths:
+        raise UsageError(f"no programs in {committed.folder}: name the files to run")
+    checked: list[tuple[Path, Node, Outcome]] = []
+    for taker, taken in chosen.by_target(paths):
+        trees = [read_program(taker.target, path) for path in taken]
+        outcomes: list[Outcome] = []
+        with taker.executor(timeout, memory) as executor:
+            for first in range(0, len(trees), taker.target.batch_size):
+                outcomes += executor.check(trees[first : first + taker.target.batch_size])
+        checked += zip(taken, trees, outcomes, strict=True)
+    rows, failures = [], 0
+    for path, tree, outcome in checked:
+        regression = regressions.get(path)
+        obstacle = regression and target.cannot_show(tree, regression.finding)
+        is_expected = bool(regression and regression.expects(outcome, target.compiler()))
+        failures += not (outcome.passes or is_expected or obstacle)
+        culprit = outcome.finding.culprit if outcome.finding else ""
+        rows.append(
+            {"file": str(path), "outcome": outcome.label, "culprit": culprit, "summary": outcome.summary}
+        )
+        note = " [known]" if is_expected else f" [failed on {regression.compiler}]" if regression else ""
+        note = f" [skipped: {obstacle}]" if obstacle else note
+        if files or regression or not outcome.passes:
+            cause = "".join(f": {part}" for part in (culprit, outcome.summary) if part)
+            say(f"{path}: {outcome.label}{cause}{note}", aside=as_json)
+    say(f"{len(rows)} run, {failures} failed", aside=as_json)
+    if as_json:
+        print(json.dumps(rows))
+    sys.exit(failures > 0)
