@@ -2,7 +2,6 @@
 
 import importlib.util
 import inspect
-import pkgutil
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -23,13 +22,16 @@ BUILT_IN = {
     "simplify": "covfuzz.targets.sdfg.targets:simplify",
     "transform": "covfuzz.targets.sdfg.targets:transform",
     "compile": "covfuzz.targets.sdfg.targets:compile_and_run",
+    "load": "covfuzz.targets.sdfg.files.targets:load",
     "shuffle": "covfuzz.targets.shuffle.target:shuffle",
+    "bufferize": "covfuzz.targets.mlir.target:bufferize",
+    "opencl": "covfuzz.targets.opencl.target:opencl",
 }
 
 
 def load_target(spec: str, options: Mapping[str, Any] | None = None) -> Target:
     """A built-in target, or the one that `file.py:name` or `module:name` names."""
-    found = pkgutil.resolve_name(BUILT_IN[spec]) if spec in BUILT_IN else _load_users(spec)
+    found = _load_built_in(spec) if spec in BUILT_IN else _load_users(spec)
     accepted = () if isinstance(found, Target) else inspect.signature(found).parameters
     for option in options or {}:
         if option not in accepted:
@@ -43,6 +45,14 @@ def load_target(spec: str, options: Mapping[str, Any] | None = None) -> Target:
 def corpus_folder(spec: str, corpus: Path | None = None) -> Path:
     """By default a built-in target's corpus is covfuzz's own, and a user's is under the current folder."""
     return (corpus or (ROOT if spec in BUILT_IN else Path()) / "corpus") / spec.rpartition(":")[2]
+
+
+def _load_built_in(name: str) -> Any:
+    module, _, function = BUILT_IN[name].partition(":")
+    try:
+        return getattr(importlib.import_module(module), function)
+    except ModuleNotFoundError as error:
+        raise UsageError(f"{name} needs the module {error.name}: pip install 'covfuzz[{name}]'") from None
 
 
 def _load_users(spec: str) -> Target:
