@@ -19,6 +19,11 @@ BIN := $(VENV)/bin
 # Compilers iterate over sets of strings, so a replay needs the hash seed that the campaign had.
 export PYTHONHASHSEED ?= 0
 READY := $(VENV)/.ready
+# These targets need an extra of their own name.
+EXTRAS := bufferize opencl
+COMMA := ,
+NAMED := $(subst $(COMMA), ,$(TARGET))
+NEEDED := $(if $(filter all,$(NAMED)),$(EXTRAS),$(filter $(EXTRAS),$(NAMED)))
 
 .PHONY: help setup fuzz replay test bench lint
 
@@ -34,8 +39,12 @@ $(READY): pyproject.toml constraints.txt
 	$(BIN)/python -m pip install --quiet -c $(VENV)/constraints.txt -e '.[dev]' $(DACE_REQUIREMENT)
 	@touch $@
 
-fuzz: $(READY) ## Fuzz TARGET=validate for TIME=60s, with JOBS= and ARGS=
-	@$(BIN)/covfuzz fuzz "$(TARGET)" --time $(TIME) $(WORK) $(if $(JOBS),--jobs $(JOBS)) $(ARGS)
+$(READY)-%: $(READY)
+	$(BIN)/python -m pip install --quiet -c $(VENV)/constraints.txt -e '.[$*]'
+	@touch $@
+
+fuzz: $(READY) $(NEEDED:%=$(READY)-%) ## Fuzz TARGET=validate (or dace, all, a,b) for TIME=60s, with JOBS= and ARGS=
+	@exec $(BIN)/covfuzz fuzz "$(TARGET)" --time $(TIME) $(WORK) $(if $(JOBS),--jobs $(JOBS)) $(ARGS)
 
 replay: $(READY) ## Replay the corpus and the regressions of every target
 	$(BIN)/pytest tests/test_corpus.py $(ARGS)

@@ -3,3 +3,7 @@
 
 class UsageError(Exception):
     """Wrong usage, an unreadable input or a broken set-up. The message gives the cause and the remedy."""
+
+
+class Damaged(UsageError):
+    """A stored file is not what covfuzz wrote."""

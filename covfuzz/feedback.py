@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterable
 
 counters = bytearray(1)
+ticks: list[tuple[str, str]] = []
 _own_slots = 1
 
 
@@ -36,3 +37,8 @@ def numbered_features(numbers: Iterable[int]) -> None:
     """Like `feature`, for numbered things. Numbers below `Target.feature_slots` never collide."""
     for number in numbers:
         counters[number % _own_slots] = 1
+
+
+def tick(checklist: str, item: str) -> None:
+    """Count an item of one of `Target.checklists`, or with "stage" a stage that the program has reached."""
+    ticks.append((checklist, item))

@@ -186,6 +186,10 @@ class Target:
     """By extension, the target that stands in for this one on files in the compiler's own format."""
     read: Callable[[Path], Node] | None = None
     """Reads a file, in place of parsing its text."""
+    write: Callable[[Node, Path], bytes] | None = None
+    """What `tmin` writes to a file of that name, in place of the program's text."""
+    is_valid: Callable[[Node], bool] | None = None
+    """Asks the compiler, where `reduce` cannot keep a program valid by itself. For `tmin --test`."""
     generates: bool = True
     """Whether a campaign makes new programs, or only mutates its seeds."""
 
@@ -208,6 +212,8 @@ class Target:
     """In place of the grammar's reducer: gets a program and a test of candidates, and yields the best so
     far after every round of tests."""
     feature_slots: int = 4096
+    checklists: Callable[[], Mapping[str, Collection[str]]] = dict
+    """By title, things that a campaign should reach. The report lists those that `run` never ticked."""
     forget_features: Callable[[], object] = lambda: None
     """For a target that reports each feature only once in a process: makes it report them all again."""
 

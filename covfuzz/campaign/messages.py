@@ -1,30 +1,31 @@
-"""What the supervisor and its workers tell each other. A worker sends a `Report` and waits for `Orders`."""
+"""What the processes of a campaign tell each other.
 
-from collections import Counter
+A worker sends its supervisor a `Report` and waits for `Orders`. A supervisor sends the director `News`.
+"""
+
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from covfuzz.execution.executor import Limits
+from covfuzz.store.feature_cache import Entry
 from covfuzz.store.record import Record
-from covfuzz.target import Finding
+from covfuzz.store.status import Status
+from covfuzz.store.tally import Tally
+from covfuzz.store.work import WorkFolder
+from covfuzz.target import Finding, Outcome, Target
 
 
 @dataclass(frozen=True)
 class Settings:
-    spec: str
-    """The target as typed."""
-    options: dict[str, Any] = field(default_factory=dict)
+    """What holds for every target of a campaign."""
+
     seconds: float | None = None
     runs: int | None = None
+    """For each target."""
     jobs: int = 1
     seed: str = ""
-    seeds: Sequence[Path] = ()
-    known: Sequence[Record] = ()
-    """Regressions. Their bugs are not new."""
     blind: bool = False
     limits: Limits = field(default_factory=Limits)
     skip_exceptions: Sequence[str] = ()
@@ -32,12 +33,20 @@ class Settings:
     libfuzzer_flags: Sequence[str] = ()
 
 
-@dataclass
-class Entry:
-    """A passing program that reached something new."""
+@dataclass(frozen=True)
+class Subject:
+    """One target of a campaign."""
 
-    data: bytes
-    features: np.ndarray[Any, Any]
+    target: Target
+    work: WorkFolder
+    spec: str
+    """The target as typed."""
+    options: dict[str, Any] = field(default_factory=dict)
+    seeds: Sequence[Path] = ()
+    """The user's. They are mutated whatever they reach."""
+    committed: Sequence[Path] = ()
+    known: Sequence[Record] = ()
+    """Regressions. Their bugs are not new."""
 
 
 @dataclass
@@ -68,19 +77,51 @@ class Triaged:
 
 @dataclass
 class Report:
-    counts: Counter[str] = field(default_factory=Counter)
-    """Runs, by the status of their outcome."""
+    tally: Tally = field(default_factory=Tally)
     entries: list[Entry] = field(default_factory=list)
+    """They reached something new."""
+    smaller: list[Entry] = field(default_factory=list)
+    """They reached all that a larger entry was kept for."""
+    replayed: dict[Path, Outcome] = field(default_factory=dict)
+    unreadable: dict[Path, str] = field(default_factory=dict)
     failures: list[Failure] = field(default_factory=list)
     harness_errors: list[tuple[bytes, str]] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     triaged: list[Triaged] = field(default_factory=list)
-    triage_seconds: float = 0.0
-    may_reduce: bool = False
+    appetite: int = 0
+    """How many files it can replay before its next report."""
+    takes_tasks: bool = True
+    is_done: bool = False
+    """It has had its runs."""
 
 
 @dataclass
 class Orders:
-    inputs: list[bytes | Path]
-    """Seeds, and the discoveries of other workers."""
+    entries: list[Entry]
+    """The discoveries of other workers."""
+    files: list[Path]
     tasks: list[Task]
+    retire: bool
+
+
+@dataclass
+class Grant:
+    """From the director: how many workers to keep."""
+
+    jobs: int
+    ends: float | None
+
+
+@dataclass
+class Stop:
+    """From the director."""
+
+    grace_seconds: float
+
+
+@dataclass
+class News:
+    status: Status
+    notices: list[str]
+    is_over: bool = False
+    """It has had its runs, or its first finding."""

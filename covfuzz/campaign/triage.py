@@ -7,17 +7,20 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
 from covfuzz.campaign.messages import Task, Triaged
 from covfuzz.execution import process
 from covfuzz.execution.executor import Executor
+from covfuzz.execution.output import Output
+from covfuzz.execution.watchdog import Watchdog
 from covfuzz.grammar import Node, decode, encode, reduce
 from covfuzz.target import CANNOT_REPRODUCE, Deferred, Finding, Outcome
 
 _LONGEST_REDUCTION = 25.0
-_LONGEST_REPRODUCER = 120.0
+_LONGEST_REPRODUCER = 60.0
 _RETRIES = 3
 _BATCH_WIDTH = 4
 _SCRIPT_ERROR = re.compile(
@@ -108,27 +111,25 @@ def run_reproducer(
     with tempfile.TemporaryDirectory(dir=executor.scratch, ignore_cleanup_errors=True) as name:
         folder = Path(name)
         for file, content in files.items():
-            (folder / file).write_text(content)
-        outputs = [folder / "stdout.txt", folder / "stderr.txt"]
+            (folder / file).write_text(content, errors="backslashreplace")
         # A reproducer must not depend on the fixed hash seed that covfuzz runs under.
         environment = {key: value for key, value in os.environ.items() if key != "PYTHONHASHSEED"}
-        with outputs[0].open("wb") as stdout, outputs[1].open("wb") as stderr:
+        with closing(Output(folder)) as output:
             child = subprocess.Popen(
                 [_INTERPRETERS[script], script],
                 cwd=folder,
                 env=environment | {"TMPDIR": name},
                 stdin=subprocess.DEVNULL,
-                stdout=stdout,
-                stderr=stderr,
+                stdout=output.stdout,
+                stderr=output.stderr,
                 process_group=0,
                 preexec_fn=partial(_confine, os.getpid(), executor.limits.memory_mb),
             )
-        deadline = time.monotonic() + _LONGEST_REPRODUCER
-        while (status := child.poll()) is None and not is_stopped() and time.monotonic() < deadline:
-            time.sleep(0.02)
-        if status is None:
+            watchdog = Watchdog(child.pid, _LONGEST_REPRODUCER)
+            while not (watchdog.is_dead() or is_stopped() or watchdog.is_hung()):
+                time.sleep(0.05)
+                output.trim()
+            has_ended = watchdog.is_dead()
             child.returncode = process.kill(child.pid)
-        fails = status not in (None, 0, CANNOT_REPRODUCE)
-        return fails, {
-            path.name: path.read_text(errors="replace").replace(f"{name}/", "") for path in outputs
-        }
+            texts = {file: text.replace(f"{name}/", "") for file, text in output.texts().items()}
+        return has_ended and child.returncode not in (0, CANNOT_REPRODUCE), texts

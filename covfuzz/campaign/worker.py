@@ -5,111 +5,127 @@ import random
 import time
 import traceback
 from collections import deque
-from collections.abc import Callable
-from multiprocessing.connection import Connection
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
 
 import numpy as np
 
+from covfuzz import feedback
 from covfuzz.campaign import libfuzzer
 from covfuzz.campaign.breeder import Breeder
-from covfuzz.campaign.messages import Entry, Failure, Report, Settings, Task
-from covfuzz.campaign.triage import triage
+from covfuzz.campaign.line import Line
+from covfuzz.campaign.messages import Failure, Settings
+from covfuzz.campaign.parents import NOTHING, Parent, Parents
 from covfuzz.errors import UsageError
-from covfuzz.execution.executor import Executor
+from covfuzz.execution.executor import Executor, Ran, Slots
 from covfuzz.grammar import encode
 from covfuzz.grammar.codec import TooDeep
 from covfuzz.store.corpus import read_program
+from covfuzz.store.feature_cache import Entry
 from covfuzz.target import Deferred, Outcome
 
-_SYNC_SECONDS = 0.25
-_TRIAGE_SHARE = 0.28
+_BURST_SECONDS = 0.004
+_LONGEST_BURST = 32
+_REPLAY_SECONDS = 0.25
 _LONGEST_BATCH_WAIT = 20.0
-_MOST_EXECUTOR_GROWTH_MB = 300
 _MOST_REMEMBERED = 200_000
 _ATTEMPTS = 8
+_COST_RANGE = 3.0
+"""A cheap parent gets up to this many times the mutants of a usual one, and a costly one that share."""
+
+
+@dataclass(slots=True)
+class _Program:
+    data: bytes
+    file: Path | None = None
+    parent: Parent | None = None
+    recipe: Any = None
 
 
 class Worker:
     def __init__(
-        self,
-        executor: Executor,
-        settings: Settings,
-        name: str,
-        runs: int | None,
-        supervisor: Connection,
-        is_stopped: Callable[[], bool],
+        self, executor: Executor, line: Line, settings: Settings, name: str, runs: int | None
     ) -> None:
-        self._executor, self._settings, self._runs_left = executor, settings, runs
-        self._supervisor, self._is_stopped = supervisor, is_stopped
+        self._executor, self._line, self._settings, self._runs_left = executor, line, settings, runs
         self._target = executor.target
         self._rng = random.Random(f"{settings.seed} {name}")
         self._breeder = Breeder(self._target, self._rng, libfuzzer.mutate_bytes, settings.blind)
-        self._report = Report()
-        self._inputs: deque[bytes | Path] = deque()
-        self._amended: tuple[Outcome | Deferred, bytes, bytes] | None = None
-        """The result, bytes and features of a program that the target changed as it ran."""
-        self._late: deque[Entry] = deque()
-        """What a batch found to be new, after libFuzzer had run and dropped it."""
-        self._origin = "nothing"
+        self._parents = Parents(len(feedback.counters))
+        self._files: deque[Path] = deque()
         self._donor = b""
         self._tried: set[int] = set()
-        self._reached = np.frombuffer(executor.features, np.uint64)
-        self._kept = np.zeros_like(self._reached)
-        self._kept_or_waiting = self._kept.copy()
-        self._batch: list[tuple[bytes, Any, Entry | None]] = []
-        self._last_sync = self._batch_started = time.monotonic()
-        self._triage_seconds = 0.0
-        self._resident_mb = 0
+        self._batch: list[tuple[_Program, Ran]] = []
+        self._in_batch = np.zeros(len(feedback.counters), bool)
+        self._batch_started = 0.0
+        self._usual_seconds = _REPLAY_SECONDS
 
-    def fuzz(self) -> NoReturn:
-        self._sync()
-        seed, flags = self._rng.getrandbits(31), self._settings.libfuzzer_flags
-        libfuzzer.fuzz(self._test, self._next_input, self._executor.features, seed, flags)
+    def fuzz(self, seeds: Iterable[bytes], entries: Iterable[Entry]) -> NoReturn:
+        for data in seeds:
+            self._parents.add_seed(data)
+        for entry in entries:
+            self._parents.add(entry)
+        seed = self._rng.getrandbits(31)
+        libfuzzer.fuzz(self._step, self._parents.slots, seed, self._settings.libfuzzer_flags)
 
-    def _next_input(self, parent: bytes, donor: bytes | None) -> bytes:
-        if self._amended:
-            self._origin = "amended"
-            return self._amended[1]
-        if self._is_stopped() or self._runs_left == 0:
-            self._leave()
-        if time.monotonic() - self._last_sync > _SYNC_SECONDS:
+    def _step(self, number: int | None, donor: int | None) -> tuple[int, Slots]:
+        if self._parents.to_show:
+            return self._parents.to_show.popleft()
+        if self._line.is_due() and not self._files:
             self._sync()
-        if self._late:
-            self._origin = "late"
-            return self._late[0].data
-        while self._inputs:
-            if data := self._read(self._inputs.popleft()):
-                self._origin = "given"
-                return data
-        self._origin = "bred"
-        self._donor = donor or self._donor
+        if self._line.is_stopped() or self._runs_left == 0 or (self._line.is_retiring and not self._files):
+            self._leave()
+        if self._files:
+            self._replay()
+            return 0, NOTHING
+        self._donor = self._parents.get(donor).data or self._donor
+        programs = self._breed(self._parents.get(number))
+        runs = self._run(programs, exploring=True)
+        # Mutants of a failing program would mostly fail the same way, so its parent gets no credit.
+        sample = runs[-1].features if runs and _may_pass(runs[-1]) else NOTHING
+        return 0, self._parents.known_to_libfuzzer(sample)
+
+    def _count_for(self, seconds: float, most: int) -> int:
+        return min(int(seconds / self._usual_seconds) + 1, most, self._runs_left or most)
+
+    def _replay(self) -> None:
+        started, programs = time.monotonic(), []
+        for _ in range(self._count_for(_BURST_SECONDS, min(_LONGEST_BURST, len(self._files)))):
+            file = self._files.popleft()
+            try:
+                data = encode(self._target.language.start, read_program(self._target, file))
+                programs.append(_Program(data, file))
+            except UsageError as error:
+                self._line.report.unreadable[file] = str(error)
+        self._run(programs, exploring=False)
+        self._line.report.tally.events["replayed"] += len(programs)
+        self._line.report.tally.seconds["replay"] += time.monotonic() - started
+        if not self._files:
+            self._line.hurry()
+
+    def _breed(self, parent: Parent) -> list[_Program]:
+        cheapness = self._usual_seconds / parent.seconds if parent.seconds else 1.0
+        share = min(max(cheapness, 1 / _COST_RANGE), _COST_RANGE)
+        count = int(self._count_for(_BURST_SECONDS, _LONGEST_BURST) * share + self._rng.random())
+        bred = (self._offspring(parent) for _ in range(min(count, self._runs_left or count)))
+        return [program for program in bred if program]
+
+    def _offspring(self, parent: Parent) -> _Program | None:
+        start, program = self._target.language.start, None
         for _ in range(_ATTEMPTS):
-            data = self._breed(parent)
-            if data and self._is_first_time(data):
+            tree = self._breeder.breed(parent.data, self._donor)
+            try:
+                program = _Program(encode(start, self._target.make_valid(tree)), None, parent)
+            except TooDeep:
+                continue
+            except Exception:
+                self._line.add_harness_error(encode(start, tree), traceback.format_exc())
+                self._runs_left = self._runs_left and self._runs_left - 1
+                return None
+            if self._is_first_time(program.data):
                 break
-        return data or parent
-
-    def _read(self, source: bytes | Path) -> bytes:
-        if isinstance(source, bytes):
-            return source
-        try:
-            return encode(self._target.language.start, read_program(self._target, source))
-        except UsageError as error:
-            self._report.notices.append(f"skipped {error}")
-            return b""
-
-    def _breed(self, parent: bytes) -> bytes:
-        start = self._target.language.start
-        tree = self._breeder.breed(parent, self._donor)
-        try:
-            return encode(start, self._target.make_valid(tree))
-        except TooDeep:
-            return b""
-        except Exception:
-            self._settle(encode(start, tree), Outcome("harness-error", traceback.format_exc()), None)
-            return b""
+        return program
 
     def _is_first_time(self, key: bytes) -> bool:
         if len(self._tried) > _MOST_REMEMBERED:
@@ -118,110 +134,85 @@ class Worker:
         self._tried.add(hash(key))
         return len(self._tried) > count
 
-    def _test(self, data: bytes) -> None:
-        # libFuzzer starts with inputs of its own, which nothing has repaired.
-        origin, self._origin = self._origin, "nothing"
-        if origin == "late":
-            self._reached.view(np.uint8)[self._late.popleft().features] = 1
-        if origin in ("nothing", "late"):
-            return
-        if self._amended:
-            (result, ran, self._executor.features[:]), self._amended = self._amended, None
-        else:
-            result, ran = self._executor.run(data, exploring=origin == "bred")
-        passes = isinstance(result, Deferred) or result.passes
-        is_new = passes and bool((self._reached & ~self._kept_or_waiting).any())
-        if origin == "bred":
-            self._breeder.learn(is_new)
-        if is_new and ran != data:
-            # libFuzzer keeps only the bytes that it asked for, so the amended ones are handed to it next.
-            self._amended = result, ran, bytes(self._executor.features)
-        if not passes or ran != data:
-            # Mutants of a failing program would mostly fail the same way.
-            self._reached[:] = 0
-        if self._amended:
-            return
-        if self._runs_left:
-            self._runs_left -= 1
-        entry = None
-        if is_new:
-            self._kept_or_waiting |= self._reached
-            entry = Entry(ran, np.flatnonzero(self._reached.view(np.uint8)))
-        if isinstance(result, Outcome):
-            self._settle(ran, result, entry)
-        elif self._is_first_time(result.key) or entry:
-            self._defer(ran, result.work, entry)
-        else:
-            self._report.counts["repeat"] += 1
+    def _run(self, programs: list[_Program], exploring: bool) -> list[Ran]:
+        programs = programs[: self._runs_left]
+        runs = self._executor.run_all([program.data for program in programs], exploring)
+        self._runs_left = self._runs_left and self._runs_left - len(runs)
+        ticks = self._line.report.tally.ticks
+        for program, ran in zip(programs, runs, strict=True):
+            # A ratio, so that one hang does not outweigh a thousand quick runs.
+            self._usual_seconds *= ((ran.seconds or self._usual_seconds) / self._usual_seconds) ** 0.1
+            for checklist, item in ran.ticks:
+                ticks[checklist][item] += 1
+            if isinstance(ran.result, Outcome):
+                is_new = self._settle(program, ran, ran.result)
+            else:
+                is_new = self._defer(program, ran, ran.result)
+            if exploring:
+                self._breeder.learn(is_new)
+        return runs
 
-    def _defer(self, data: bytes, work: Any, entry: Entry | None) -> None:
-        if not self._batch:
-            self._batch_started = time.monotonic()
-        self._batch.append((data, work, entry))
-        if len(self._batch) >= self._target.batch_size:
-            self._last_sync = 0
+    def _defer(self, program: _Program, ran: Ran, deferred: Deferred) -> bool:
+        is_new = not self._in_batch[self._parents.new_among(ran.features)].all()
+        if self._is_first_time(deferred.key) or is_new or program.file:
+            if not self._batch:
+                self._batch_started = time.monotonic()
+            self._batch.append((program, ran))
+            self._in_batch[ran.features] = True
+            if len(self._batch) >= self._target.batch_size:
+                self._line.hurry()
+        else:
+            self._line.report.tally.outcomes["repeat"] += 1
+        return is_new
 
     def _finish_batch(self) -> None:
         batch, self._batch = self._batch, []
-        outcomes = self._executor.finish([work for _, work, _ in batch])
-        for (data, _, entry), outcome in zip(batch, outcomes, strict=True):
-            features = [*outcome.reached, *(entry.features if entry else ())]
-            if outcome.reached and not self._kept.view(np.uint8)[features].all():
-                entry = Entry(data, np.array(features))
-                self._late.append(entry)
-            self._settle(data, outcome, entry)
-        # What only a failing program reached is new again.
-        self._kept_or_waiting[:] = self._kept
+        works = [ran.result.work for _, ran in batch if isinstance(ran.result, Deferred)]
+        self._line.report.tally.events["batched"] += len(works)
+        for (program, ran), outcome in zip(batch, self._executor.finish(works), strict=True):
+            features = np.union1d(ran.features, np.fromiter(outcome.reached, np.intp))
+            self._settle(program, ran._replace(features=features), outcome)
+        self._in_batch[:] = False
 
-    def _settle(self, data: bytes, outcome: Outcome, entry: Entry | None) -> None:
-        self._report.counts[outcome.status] += 1
+    def _settle(self, program: _Program, ran: Ran, outcome: Outcome) -> bool:
+        """Whether it reached something new."""
+        report, parent = self._line.report, program.parent
+        if program.file:
+            report.replayed[program.file] = outcome
+        if outcome.status == "harness-error":
+            self._line.add_harness_error(ran.data, outcome.message)
+            return False
+        report.tally.outcomes[outcome.status] += 1
         if outcome.finding:
-            self._report.failures.append(Failure(data, outcome.finding))
-        elif outcome.status == "harness-error":
-            self._report.harness_errors.append((data, outcome.message))
-        elif entry:
-            self._kept.view(np.uint8)[entry.features] = 1
-            self._report.entries.append(entry)
+            self._line.add_failure(Failure(ran.data, outcome.finding))
+            return False
+        if self._parents.add(entry := Entry(ran.data, ran.features, ran.seconds)):
+            report.entries.append(entry)
+            return True
+        if parent and outcome.status == "ok" and parent.is_outdone_by(ran.data, ran.features):
+            parent.data, parent.seconds = ran.data, ran.seconds
+            report.smaller.append(entry)
+        return False
 
-    def _sync(self, is_done: bool = False) -> None:
-        """Report, and do the tasks that come back until there are none."""
+    def _sync(self) -> None:
+        orders = self._line.exchange(appetite=self._count_for(_REPLAY_SECONDS, 1000))
+        self._files += orders.files
+        for entry in orders.entries:
+            self._parents.add(entry)
         waited = time.monotonic() - self._batch_started
-        if is_done or len(self._batch) >= self._target.batch_size or waited > _LONGEST_BATCH_WAIT:
+        if self._batch and (len(self._batch) >= self._target.batch_size or waited > _LONGEST_BATCH_WAIT):
             self._finish_batch()
-        while True:
-            report, self._report = self._report, Report()
-            has_time = self._triage_seconds < _TRIAGE_SHARE * self._executor.cpu_seconds()
-            report.may_reduce = (has_time or is_done) and not self._is_stopped()
-            self._supervisor.send(report)
-            orders = self._supervisor.recv()
-            self._inputs += orders.inputs
-            if not orders.tasks:
-                break
-            for task in orders.tasks:
-                self._do(task)
-        self._recycle_executor()
-        self._last_sync = time.monotonic()
-
-    def _do(self, task: Task) -> None:
-        started = self._executor.cpu_seconds()
-        # A fresh executor, which also leaves the fuzzing one its caches and what it has learnt.
-        with Executor(self._target, self._settings.limits, self._executor.scratch.parent) as executor:
-            triaged, problem = triage(executor, task, self._is_stopped)
-        self._report.triaged.append(triaged)
-        if problem:
-            self._report.counts["harness-error"] += 1
-            self._report.harness_errors.append((triaged.data, problem))
-        spent = self._executor.cpu_seconds() - started
-        self._report.triage_seconds += spent
-        self._triage_seconds += spent
-
-    def _recycle_executor(self) -> None:
-        resident = self._executor.resident_mb()
-        self._resident_mb = self._resident_mb or resident
-        if resident > self._resident_mb + _MOST_EXECUTOR_GROWTH_MB:
-            self._executor.stop()
+            self._line.hurry()
 
     def _leave(self) -> NoReturn:
-        self._sync(is_done=True)
+        if self._batch:
+            # What is known already must not wait for a batch that a signal may cut short.
+            self._line.exchange(takes_tasks=False)
+            self._finish_batch()
         self._executor.stop()
+        self._line.exchange(is_done=self._runs_left == 0)
         os._exit(0)
+
+
+def _may_pass(ran: Ran) -> bool:
+    return isinstance(ran.result, Deferred) or ran.result.passes

@@ -6,7 +6,7 @@ import sys
 
 import click
 
-from covfuzz.cli import corpus, findings, fuzz, gen, run, tmin, unpack
+from covfuzz.cli import corpus, findings, fuzz, gen, run, status, tmin, unpack
 from covfuzz.errors import UsageError
 
 
@@ -27,6 +27,10 @@ for command in (
     corpus.coverage,
     findings.findings,
     findings.keep,
+    findings.mute,
+    findings.unmute,
+    status.status,
+    status.report,
 ):
     covfuzz.add_command(command)
 
@@ -39,7 +43,8 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for number in (signal.SIGTERM, signal.SIGHUP):
         # Unwinding ends the executor and removes its scratch folder.
-        signal.signal(number, lambda number, frame: sys.exit(128 + number))
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda number, frame: sys.exit(128 + number))
     try:
         covfuzz(prog_name="covfuzz")
     except (UsageError, OSError) as error:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from covfuzz.store.work import WorkFolder
 
 PATH = click.Path(path_type=Path)
+REPORT = "report.html"
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
@@ -29,6 +30,21 @@ def duration(text: str) -> float:
     if not match or not float(match[1]):
         raise ValueError(f"{text!r} is no duration: write one like 90s, 10m or 8h")
     return float(match[1]) * _SECONDS[match[2]]
+
+
+def target_names(text: str) -> list[str]:
+    """The targets of a list, with `all` and `dace` spelt out. A file's path may hold spaces and commas."""
+    from covfuzz.targets import BUILT_IN
+
+    groups = {"all": list(BUILT_IN), "dace": [name for name, place in BUILT_IN.items() if ".sdfg." in place]}
+    names: list[str] = []
+    while text := text.strip(", "):
+        word = re.split(r"[,\s]", text)[0]
+        if word not in BUILT_IN | groups and (own := re.match(r".*?:[\w.]+(?![^,\s])", text)):
+            word = own[0]
+        names += groups.get(word, [word])
+        text = text.removeprefix(word)
+    return list(dict.fromkeys(names))
 
 
 work_option = click.option(

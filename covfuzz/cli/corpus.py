@@ -1,6 +1,5 @@
 """The commands that work on a whole corpus: `cmin` and `coverage`."""
 
-import io
 from pathlib import Path
 
 import click
@@ -61,11 +60,16 @@ def cmin(
 @click.option(
     "--data-file", type=common.PATH, help="Where coverage.py's data goes. By default, the work folder."
 )
-@click.option("--html", type=common.PATH, metavar="DIR", help="Also write coverage.py's HTML pages.")
+@click.option(
+    "--html",
+    type=common.PATH,
+    metavar="DIR",
+    help="Where its pages go. By default, the report links to them.",
+)
 @common.work_option
 def coverage(chosen: common.Chosen, data_file: Path | None, html: Path | None, work: Path) -> None:
     """Replay the work folder's corpus and findings under coverage.py, with branches and imports."""
-    from covfuzz.report.coverage import file_patterns, replay_under_coverage
+    from covfuzz.report.coverage import replay_under_coverage, summarize
     from covfuzz.report.terminal import say, with_progress
     from covfuzz.store.files import visible
 
@@ -78,10 +82,7 @@ def coverage(chosen: common.Chosen, data_file: Path | None, html: Path | None, w
         raise UsageError(f"no corpus in {folder.path}: run `covfuzz fuzz {chosen.spec}` first")
     data_file = data_file or folder.path / "coverage.sqlite"
     measured = replay_under_coverage(target, with_progress(files, "Replaying"), data_file)
-    include = file_patterns(target.instrument)
-    table = io.StringIO()
-    measured.report(include=include, file=table, skip_empty=True)
-    say(f"{table.getvalue()}\nReplayed {len(files):,} programs. The data is in {data_file}")
-    if html:
-        measured.html_report(directory=str(html), include=include)
-        say(f"The pages start at {html / 'index.html'}")
+    pages = html or folder.coverage_pages
+    table = summarize(measured, target, folder, pages)
+    say(f"{table}\nReplayed {len(files):,} programs. The data is in {data_file}")
+    say(f"The pages start at {pages / 'index.html'}")

@@ -1,86 +1,157 @@
-"""The commands `findings` and `keep`."""
+"""The commands that deal with findings: `findings`, `keep`, `mute` and `unmute`."""
 
 import json
+from collections import Counter
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from covfuzz.cli import common
 from covfuzz.errors import UsageError
-from covfuzz.grammar.grammar import read_text
-from covfuzz.store.files import visible
 
 if TYPE_CHECKING:
     from covfuzz.report.listing import Listed
 
+_IDS = click.argument("ids", nargs=-1, required=True, metavar="ID...")
+
 
 @click.command()
 @click.argument("target_or_id", required=False)
+@click.option("--recheck", is_flag=True, help="Run them again, and mark those that are fixed.")
+@common.timeout_option
+@common.memory_option
 @common.work_option
 @common.corpus_option
 @common.json_option
-def findings(target_or_id: str | None, work: Path, corpus: Path | None, as_json: bool) -> None:
+def findings(target_or_id: str | None, work: Path, corpus: Path | None, as_json: bool, **given: Any) -> None:
     """List the findings, of all targets or of one, or show one by its id."""
+    from covfuzz.report.overview import overviews
     from covfuzz.report.terminal import say
     from covfuzz.targets import BUILT_IN
 
-    rows = _all_rows(work, corpus)
-    name = (target_or_id or "").rpartition(":")[2]
-    if name and name not in BUILT_IN and not (work / name).is_dir():
-        rows = [_by_id(rows, name, work)]
-        if not as_json:
-            report = rows[0].folder / "report.md"
-            say(f"{read_text(report) if report.exists() else rows[0].as_line()}\nFiles: {rows[0].folder}")
-            return
-    elif name:
-        rows = [row for row in rows if row.folder.parents[1].name == name]
+    every = overviews(work, corpus)
+    names = common.target_names(target_or_id or "")
+    named = [overview for overview in every if not names or any(map(overview.is_named, names))]
+    rows = [row for overview in named for row in overview.rows]
+    is_id = bool(names) and not named and not set(names) & BUILT_IN.keys()
+    if is_id:
+        rows = [_by_id([row for overview in every for row in overview.rows], names[0], work)]
+    verdicts = _recheck(rows, given["timeout"], given["memory"]) if given["recheck"] else {}
     if as_json:
-        print(json.dumps([row.as_json() for row in rows]))
-        return
-    for target in dict.fromkeys(row.record.target for row in rows):
-        say("\n  ".join([target, *(row.as_line() for row in rows if row.record.target == target)]))
-    if not rows:
-        say(f"No findings in {work}")
+        print(json.dumps([row.as_json() | verdicts.get(row.folder, {}) for row in rows]))
+    elif verdicts:
+        for row in rows:
+            verdict = verdicts[row.folder]
+            say(
+                f"{verdict['recheck']:8}{row.as_line()}"
+                + f"\n{'':8}{verdict['remark']}" * bool(verdict["remark"])
+            )
+        counts = Counter(verdict["recheck"] for verdict in verdicts.values())
+        say(", ".join(f"{count} {name}" for name, count in counts.items()))
+    elif is_id:
+        report = rows[0].folder / "report.md"
+        text = report.read_text("utf-8", errors="replace") if report.exists() else rows[0].as_line()
+        say(f"{text}\nFiles: {rows[0].folder}")
+    else:
+        for target in dict.fromkeys(row.record.target for row in rows):
+            say("\n  ".join([target, *(row.as_line() for row in rows if row.record.target == target)]))
+        if not rows:
+            say(f"No findings in {work}")
+
+
+def _recheck(rows: list["Listed"], timeout: float | None, memory: int) -> dict[Path, dict[str, str]]:
+    from covfuzz.campaign.recheck import recheck
+    from covfuzz.report.terminal import with_progress
+
+    groups: dict[tuple[Path, str, str], list[Listed]] = {}
+    for row in rows:
+        groups.setdefault((row.work.path, row.record.target, repr(row.record.options)), []).append(row)
+    verdicts: dict[Path, dict[str, str]] = {}
+    for group in groups.values():
+        work, first = group[0].work, group[0].record
+        with ExitStack() as stack:
+            stack.enter_context(work.locked())
+            try:
+                chosen = common.Chosen(first.target, first.options).for_file(work.input(first))
+                executor = stack.enter_context(chosen.executor(timeout, memory))
+            except UsageError as error:
+                verdicts |= {row.folder: {"recheck": "unknown", "remark": str(error)} for row in group}
+                continue
+            results = recheck(executor, work, [row.record for row in group])
+            for row, result in zip(
+                with_progress(group, f"Rechecking {work.path.name}"), results, strict=True
+            ):
+                verdicts[row.folder] = dict(zip(("recheck", "remark"), result, strict=True))
+    return verdicts
 
 
 @click.command()
-@click.argument("ids", nargs=-1, required=True, metavar="ID...")
+@_IDS
 @common.work_option
 @common.corpus_option
 def keep(ids: tuple[str, ...], work: Path, corpus: Path | None) -> None:
     """Make a finding a regression under corpus/TARGET/regressions/."""
     from covfuzz.report.terminal import say
     from covfuzz.store.regressions import Committed
-    from covfuzz.store.work import WorkFolder
     from covfuzz.targets import corpus_folder
 
-    rows = _all_rows(work, corpus)
-    for row in [_by_id(rows, name, work) for name in ids]:
+    for row in _by_ids(ids, work, corpus):
         if row.record.flaky:
             raise UsageError(f"{row.record.id} is flaky, so it cannot be a regression test")
-        program = WorkFolder(row.folder.parents[1]).input(row.record)
+        program = row.work.input(row.record)
         committed = Committed(corpus_folder(row.record.target, corpus), program.suffix[1:])
-        say(f"Kept as {committed.keep(row.record, read_text(program))}")
+        say(f"Kept as {committed.keep(row.record, program.read_bytes())}")
 
 
-def _all_rows(work: Path, corpus: Path | None) -> list["Listed"]:
-    from covfuzz.report.listing import listed
-    from covfuzz.store.regressions import known_bugs
-    from covfuzz.store.work import WorkFolder
-    from covfuzz.targets import corpus_folder
+@click.command()
+@_IDS
+@click.option("--reason", required=True, help="Shown beside the finding.")
+@common.work_option
+@common.corpus_option
+def mute(ids: tuple[str, ...], reason: str, work: Path, corpus: Path | None) -> None:
+    """Keep a finding, and its repeats, from counting as new or open."""
+    from covfuzz.report.terminal import say
 
-    rows = []
-    for folder in map(WorkFolder, visible(work)):
-        if records := folder.records():
-            rows += listed(folder, records, known_bugs(corpus_folder(records[0].target, corpus)))
-    return rows
+    for row in _by_ids(ids, work, corpus):
+        if row.record.finding.is_vague and not row.record.reduced:
+            raise UsageError(
+                f"{row.record.id} cannot be told from other bugs until it is reduced: resume first"
+            )
+        replace(row.record, reason=reason).save(row.work.mute_file(row.record))
+        say(f"Muted {row.record.id}")
+
+
+@click.command()
+@_IDS
+@common.work_option
+@common.corpus_option
+def unmute(ids: tuple[str, ...], work: Path, corpus: Path | None) -> None:
+    """Undo `mute`."""
+    from covfuzz.report.terminal import say
+
+    for row in _by_ids(ids, work, corpus):
+        for record in row.mutes:
+            row.work.mute_file(record).unlink(missing_ok=True)
+        say(f"Unmuted {row.record.id}" if row.mutes else f"{row.record.id} was not muted")
+
+
+def _by_ids(ids: tuple[str, ...], work: Path, corpus: Path | None) -> list["Listed"]:
+    from covfuzz.report.overview import overviews
+
+    rows = [row for overview in overviews(work, corpus) for row in overview.rows]
+    return [_by_id(rows, name, work) for name in ids]
 
 
 def _by_id(rows: list["Listed"], name: str, work: Path) -> "Listed":
     from covfuzz.targets import BUILT_IN
 
-    matches = [row for row in rows if row.record.id.startswith(name)]
+    matches = [
+        row for row in rows if any(known.startswith(name) for known in [row.record.id, *row.record.merged])
+    ]
+    matches = [row for row in matches if row.record.id == name] or matches
     if len(matches) > 1:
         raise UsageError(f"{name} starts several ids: {', '.join(row.record.id for row in matches)}")
     if not matches:

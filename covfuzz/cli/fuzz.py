@@ -15,8 +15,8 @@ from covfuzz.cli import common
 from covfuzz.errors import UsageError
 
 if TYPE_CHECKING:
-    from covfuzz.campaign.supervisor import Progress
-    from covfuzz.report.listing import Listed
+    from covfuzz.report.overview import Overview
+    from covfuzz.store.status import Status
 
 _MOST_LISTED = 40
 
@@ -51,6 +51,7 @@ def _pattern(text: str) -> str:
 @click.option("--jobs", type=click.IntRange(1), help="Workers. By default, one for each usable core.")
 @click.option("--seed", help="Any string. With one job, the same seed starts with the same programs.")
 @click.option("--no-seeds", is_flag=True, help="Ignore the committed corpus.")
+@click.option("--only-seeds", is_flag=True, help="Only mutate the seeds, and generate nothing afresh.")
 @click.option("--blind", is_flag=True, help="For comparison: always generate afresh.")
 @click.option(
     "-e", "--skip-exception", multiple=True, type=_pattern, metavar="REGEX", help="Only count these."
@@ -65,87 +66,94 @@ def _pattern(text: str) -> str:
 def fuzz(chosen: common.Chosen, work: Path, as_json: bool, **given: Any) -> None:
     """Run a campaign, or resume the one in the work folder.
 
-    SEEDS are program files or folders. libFuzzer's own flags go after `--`.
+    TARGET may be several with commas between them, `dace` or `all`. SEEDS are program files or folders.
+    libFuzzer's own flags go after `--`.
     """
     started = time.monotonic()
+    from covfuzz.campaign.director import Director
     from covfuzz.campaign.messages import Settings
-    from covfuzz.campaign.supervisor import Supervisor
+    from covfuzz.cli.subjects import subjects
     from covfuzz.execution import process
     from covfuzz.execution.executor import Limits
-    from covfuzz.report.listing import listed
-    from covfuzz.report.terminal import StatusDisplay, say
-    from covfuzz.store.corpus import program_files, read_program
+    from covfuzz.report import overview
+    from covfuzz.report.dashboard import Display
+    from covfuzz.report.page import write_page
+    from covfuzz.report.terminal import say
 
-    target, folder, committed = chosen.target, chosen.work(work), chosen.committed(given["corpus"])
-    compiler = target.compiler()
-    seeds = program_files(target, given["seeds"])
-    for path in seeds:
-        read_program(target, path)
-    regressions = list(committed.regressions().values())
+    if given["only_seeds"] and given["blind"]:
+        raise UsageError("--only-seeds never generates and --blind always does: choose one")
     settings = Settings(
-        chosen.spec,
-        chosen.options,
         seconds=given["seconds"],
         runs=given["runs"],
         jobs=given["jobs"] or len(os.sched_getaffinity(0)),
         seed=secrets.token_hex(4) if given["seed"] is None else given["seed"],
-        seeds=seeds + ([] if given["no_seeds"] else committed.files()),
-        known=regressions,
         blind=given["blind"],
         limits=Limits(given["timeout"], given["memory"]),
         skip_exceptions=given["skip_exception"],
         stop_on_first=given["stop_on_first"],
         libfuzzer_flags=given["libfuzzer_flags"],
     )
-    with folder.locked():
-        jobs = f"{settings.jobs} job{'s' * (settings.jobs > 1)}"
-        say(
-            f"Fuzzing {target.name}{f' on {compiler}' * bool(compiler)}: {jobs}, seed {settings.seed}",
-            aside=True,
-        )
-        supervisor = Supervisor(target, folder, settings)
-        with StatusDisplay() as display:
-            supervisor.run(display.show)
-    progress = supervisor.progress
-    rows = listed(folder, progress.ledger.records.values(), regressions)
-    say(_summary(chosen, work, progress, rows), aside=as_json)
+    fuzzed = subjects(chosen, given["seeds"], work, given["corpus"], given["no_seeds"], given["only_seeds"])
+    by_compiler: dict[str, list[str]] = {}
+    for subject in fuzzed:
+        by_compiler.setdefault(subject.target.compiler(), []).append(subject.target.name)
+    what = "; ".join(
+        ", ".join(names) + f" on {compiler}" * bool(compiler) for compiler, names in by_compiler.items()
+    )
+    say(f"Fuzzing {what}: {settings.jobs} job{'s' * (settings.jobs > 1)}, seed {settings.seed}", aside=True)
+    director = Director(fuzzed, settings)
+    with Display() as display:
+        director.run(display.show)
+        display.finish(director.statuses)
+    if director.failures and not director.statuses:
+        raise UsageError("\n".join(director.failures))
+
+    every = overview.overviews(work, given["corpus"])
+    parts = [part for part in every if part.work.path in {subject.work.path for subject in fuzzed}]
+    rows = [row for part in parts for row in part.rows]
+    say(_summary(director.statuses, parts, work, is_brief=display.is_live and not as_json), aside=as_json)
+    try:
+        write_page(every, work / common.REPORT, common.command_line())
+        say(f"The report is {work / common.REPORT}", aside=as_json)
+    except OSError as error:
+        say(f"The report could not be written: {error.strerror}", aside=True)
     if as_json:
-        times = {"cpu_seconds": process.cpu_seconds(), "wall_seconds": time.monotonic() - started}
-        findings = [row.as_json() for row in rows]
-        print(json.dumps({"target": target.name, **_figures(progress), **times, "findings": findings}))
-    if progress.ledger.new_records and (given["fail_on_new"] or settings.stop_on_first):
+        figures = overview.as_json(director.statuses) | {
+            "target": ",".join(subject.target.name for subject in fuzzed),
+            "cpu_seconds": process.cpu_seconds(),
+            "wall_seconds": time.monotonic() - started,
+            "findings": [row.as_json() for row in rows],
+            "targets": [overview.as_json([status]) for status in director.statuses],
+        }
+        print(json.dumps(figures))
+    if director.failures:
+        raise UsageError("\n".join(director.failures))
+    if any(status.new for status in director.statuses) and (given["fail_on_new"] or settings.stop_on_first):
         sys.exit(1)
 
 
-def _figures(progress: "Progress") -> dict[str, Any]:
-    return {
-        "execs": progress.counts.total(),
-        "accepted": progress.accepted,
-        "rejected": progress.counts["rejected"],
-        "failed": progress.counts["finding"],
-        "repeats": progress.counts["repeat"],
-        "harness_errors": progress.counts["harness-error"],
-        "features": progress.features,
-        "corpus": progress.corpus,
-        "skipped": dict(progress.skipped),
-        "triage_seconds": progress.triage_seconds,
-    }
+def _summary(statuses: list["Status"], parts: list["Overview"], work: Path, is_brief: bool) -> str:
+    """A brief one leaves out what the dashboard still shows."""
+    from covfuzz.report.dashboard import status_line
+    from covfuzz.report.listing import rank
 
-
-def _summary(chosen: common.Chosen, work: Path, progress: "Progress", rows: list["Listed"]) -> str:
-    from covfuzz.report.terminal import status_line
-
-    lines = [status_line(progress), ""]
-    lines += [f"skipped {count:,} that match {pattern}" for pattern, count in progress.skipped.items()]
-    if progress.counts["harness-error"]:
-        lines.append(f"Harness errors are covfuzz's own defects. See {chosen.work(work).harness_errors}")
-    lines.append(f"Findings: {len(rows)}, of which {len(progress.ledger.new_records)} new")
+    lines = []
+    for status in statuses:
+        if not is_brief:
+            lines.append(f"{status.name}: " * (len(statuses) > 1) + status_line(status))
+            lines += [f"skipped {count:,} that match {text}" for text, count in status.run.skipped.items()]
+        if status.run.outcomes["harness-error"]:
+            lines.append(
+                f"Harness errors are no fault of the compiler. See {work / status.name}/harness-errors"
+            )
+    rows = sorted((row for part in parts for row in part.rows), key=lambda row: (not row.new, rank(row)))
+    lines += ["", f"Findings: {len(rows)}, of which {sum(len(status.new) for status in statuses)} new"]
     lines += [f"  {row.as_line()}" for row in rows[:_MOST_LISTED]]
-    steps = [(["findings", chosen.spec], "list the findings")] if len(rows) > _MOST_LISTED else []
+    steps = [(["findings"], "list the findings")] if len(rows) > _MOST_LISTED else []
     if rows:
         steps.append((["findings", rows[0].record.id], "read one, with its reproducer"))
         steps.append((["keep", rows[0].record.id], "make it a regression test"))
-    steps.append((["cmin", chosen.spec], "merge this corpus into the committed one"))
+    steps += [(["cmin", status.target], "merge its corpus into the committed one") for status in statuses[:1]]
     tail = [] if work == Path(".covfuzz") else ["--work", str(work)]
     lines += ["", "Next:", *(f"  {common.command_line(*words, *tail)}  # {why}" for words, why in steps)]
     return "\n".join(lines)

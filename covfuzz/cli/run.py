@@ -10,11 +10,13 @@ from covfuzz.cli import common
 from covfuzz.errors import UsageError
 from covfuzz.grammar import Node
 from covfuzz.store.corpus import program_files, read_program
+from covfuzz.store.files import write_atomically
 from covfuzz.target import Outcome
 
 
 @common.target_command()
 @click.argument("files", nargs=-1, type=common.PATH)
+@click.option("--junit", type=common.PATH, metavar="FILE", help="Also write the results as JUnit XML.")
 @common.timeout_option
 @common.memory_option
 @common.corpus_option
@@ -22,6 +24,7 @@ from covfuzz.target import Outcome
 def run(
     chosen: common.Chosen,
     files: tuple[Path, ...],
+    junit: Path | None,
     timeout: float | None,
     memory: int,
     corpus: Path | None,
@@ -31,7 +34,8 @@ def run(
 
     In a replay, a regression that still shows its open bug is expected and does not fail the run.
     """
-    from covfuzz.report.terminal import say
+    from covfuzz.report.junit import Case, junit_xml
+    from covfuzz.report.terminal import say, with_progress
 
     target, committed = chosen.target, chosen.committed(corpus)
     regressions = {} if files else committed.regressions()
@@ -43,15 +47,15 @@ def run(
         trees = [read_program(taker.target, path) for path in taken]
         outcomes: list[Outcome] = []
         with taker.executor(timeout, memory) as executor:
-            for first in range(0, len(trees), taker.target.batch_size):
+            for first in with_progress(range(0, len(trees), taker.target.batch_size), "Running batches"):
                 outcomes += executor.check(trees[first : first + taker.target.batch_size])
         checked += zip(taken, trees, outcomes, strict=True)
-    rows, failures = [], 0
+    rows, cases = [], []
     for path, tree, outcome in checked:
         regression = regressions.get(path)
         obstacle = regression and target.cannot_show(tree, regression.finding)
         is_expected = bool(regression and regression.expects(outcome, target.compiler()))
-        failures += not (outcome.passes or is_expected or obstacle)
+        cases.append(Case(str(path), outcome, f"known: {outcome.summary}" if is_expected else obstacle or ""))
         culprit = outcome.finding.culprit if outcome.finding else ""
         rows.append(
             {"file": str(path), "outcome": outcome.label, "culprit": culprit, "summary": outcome.summary}
@@ -61,6 +65,9 @@ def run(
         if files or regression or not outcome.passes:
             cause = "".join(f": {part}" for part in (culprit, outcome.summary) if part)
             say(f"{path}: {outcome.label}{cause}{note}", aside=as_json)
+    failures = sum(case.fails for case in cases)
+    if junit:
+        write_atomically(junit, junit_xml(target.name, cases))
     say(f"{len(rows)} run, {failures} failed", aside=as_json)
     if as_json:
         print(json.dumps(rows))

@@ -6,6 +6,9 @@ TARGET_OPTIONS = [
     click.Option(
         ["--apply"], multiple=True, metavar="NAME", help="transform: only this step, or module:Class."
     ),
+    click.Option(
+        ["--symbol"], multiple=True, metavar="N=8", help="DaCe targets: a symbol's value in an .sdfg file."
+    ),
     click.Option(["--llc"], metavar="PATH", help="shuffle: this llc, in place of llvmlite."),
     click.Option(["--triple"], help="shuffle: only x86_64, aarch64 or riscv64, with llc and qemu-user."),
     click.Option(["--cpu"], multiple=True, metavar="NAME", help="shuffle: only this CPU level."),

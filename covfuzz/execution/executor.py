@@ -2,36 +2,36 @@
 
 from __future__ import annotations
 
-import faulthandler
-import mmap
 import os
 import pickle
+import re
 import select
 import shutil
 import signal
-import sys
 import tempfile
-import time
-import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from multiprocessing.connection import Connection, Pipe
+from multiprocessing.connection import Pipe
 from pathlib import Path
-from types import FrameType
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
+import numpy as np
 import psutil
 
 from covfuzz import feedback
-from covfuzz.execution import process, verdict
+from covfuzz.execution import process, serving, verdict
+from covfuzz.execution.output import Output
+from covfuzz.execution.watchdog import Watchdog
 from covfuzz.grammar import Node, encode
-from covfuzz.target import Deferred, Finding, Outcome, Target, Timeout
+from covfuzz.target import Deferred, Finding, Outcome, Target
 
 DEFAULT_MEMORY_MB = 4096
-_OUTPUT_TAIL = 1 << 16
-_POLL_MS = 250
-_IDLE_FACTOR = 6
-"""A target that uses no CPU is blocked once this many timeouts have passed on the clock."""
+_POLL_MS = 100
+_INNERMOST_FRAME = re.compile(r'Current thread .*\n  File "(?:.*/)?(.*?)(?:\.py)?", line \d+ in (\S+)')
+_SENT_FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+
+Slots = np.ndarray[Any, Any]
+"""Places in the feature map, in rising order."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,18 @@ class Limits:
     timeout: float | None = None
     """CPU seconds for one program, in place of the target's own."""
     memory_mb: int = DEFAULT_MEMORY_MB
+
+
+class Ran(NamedTuple):
+    result: Outcome | Deferred
+    data: bytes
+    """The program as it ran."""
+    features: Slots
+    ticks: tuple[tuple[str, str], ...]
+    seconds: float
+
+
+_Reply = tuple[Any, bytes, tuple[tuple[str, str], ...], float]
 
 
 class Executor:
@@ -49,13 +61,12 @@ class Executor:
         self.limits = limits or Limits()
         self.timeout = self.limits.timeout or target.timeout
         self.scratch = Path(tempfile.mkdtemp(prefix="covfuzz-", dir=scratch)).resolve()
-        self.features = mmap.mmap(-1, len(feedback.counters))
-        """What the last call reached."""
-        self._outputs = {
-            name: os.open(self.scratch / name, os.O_RDWR | os.O_CREAT | os.O_APPEND)
-            for name in ("stdout.txt", "stderr.txt")
-        }
-        self._pid = 0
+        self.pid = 0
+        self.notices: list[str] = []
+        """Restarts that were no program's fault, for the owner to take."""
+        self._output = Output(self.scratch)
+        self._position = serving.Position()
+        self._reached = b""
         # Loaded here, so that no restart loads it again.
         self._start = target.language.start
 
@@ -64,16 +75,32 @@ class Executor:
 
     def __exit__(self, *exception: object) -> None:
         self.stop()
-        for descriptor in self._outputs.values():
-            os.close(descriptor)
+        self._output.close()
         shutil.rmtree(self.scratch, ignore_errors=True)
+
+    @property
+    def features(self) -> bytes:
+        """The feature map of the last call."""
+        counters = np.zeros(len(feedback.counters), np.uint8)
+        counters[np.frombuffer(self._reached, np.intp)] = 1
+        return counters.tobytes()
 
     def run(
         self, data: bytes, exploring: bool = False, wanted: Finding | None = None
     ) -> tuple[Outcome | Deferred, bytes]:
         """The verdict or the work left to do, and the program as it ran."""
-        result = self.call(verdict.run_program, data, exploring, wanted)
-        return (result, data) if isinstance(result, Outcome) else result
+        return self.run_all([data], exploring, wanted)[0][:2]
+
+    def run_all(
+        self, programs: Sequence[bytes], exploring: bool = False, wanted: Finding | None = None
+    ) -> list[Ran]:
+        """In one round trip, which costs more than a quick parser's run."""
+        replies = self._call_all(verdict.run_program, [(data, exploring, wanted) for data in programs])
+        runs = []
+        for data, (value, reached, ticks, seconds) in zip(programs, replies, strict=True):
+            result, ran = (value, data) if isinstance(value, Outcome) else value
+            runs.append(Ran(result, ran, np.frombuffer(reached, np.intp), ticks, seconds))
+        return runs
 
     def finish(self, works: list[Any]) -> list[Outcome]:
         """Do deferred work as one batch, halving a batch that fails as a whole."""
@@ -97,126 +124,101 @@ class Executor:
 
     def call(self, function: Callable[..., Any], *arguments: Any, timeout: float | None = None) -> Any:
         """`function(target, *arguments)` in the executor, or an `Outcome` that says why it gave nothing."""
-        timeout = timeout or self.timeout
-        if not self._pid:
-            self._spawn()
-        for descriptor in self._outputs.values():
-            os.ftruncate(descriptor, 0)
-        try:
-            self._connection.send_bytes(pickle.dumps((function, arguments, timeout)))
-            if self._wait(timeout):
-                return pickle.loads(self._connection.recv_bytes())
-        except (EOFError, ConnectionError):
-            return self._death()
-        self.stop()
-        return verdict.failed(Finding("hang", self.target.name, f"no result after {timeout:g} seconds"))
+        return self._call_all(function, [arguments], timeout)[0][0]
 
     def output(self) -> dict[str, str]:
         """The end of what the last call printed, by file name."""
-        return {
-            name: os.pread(file, _OUTPUT_TAIL, max(os.fstat(file).st_size - _OUTPUT_TAIL, 0)).decode(
-                errors="replace"
-            )
-            for name, file in self._outputs.items()
-        }
+        return self._output.texts()
 
     def cpu_seconds(self) -> float:
         """Of this process and all its executors so far."""
-        return process.cpu_seconds() + (sum(psutil.Process(self._pid).cpu_times()[:4]) if self._pid else 0)
+        return process.cpu_seconds() + process.cpu_seconds_of([psutil.Process(self.pid)] if self.pid else [])
 
     def resident_mb(self) -> int:
-        return psutil.Process(self._pid).memory_info().rss >> 20 if self._pid else 0
+        return psutil.Process(self.pid).memory_info().rss >> 20 if self.pid else 0
 
     def stop(self) -> int:
         """End the process. The next call starts a fresh one."""
-        if not self._pid:
+        if not self.pid:
             return 0
-        pid, self._pid = self._pid, 0
+        pid, self.pid = self.pid, 0
         status = process.kill(pid)
         self._connection.close()
         return status
 
+    def _call_all(
+        self, function: Callable[..., Any], calls: list[tuple[Any, ...]], timeout: float | None = None
+    ) -> list[_Reply]:
+        timeout = timeout or self.timeout
+        replies: list[_Reply] = []
+        failures: dict[int, Finding] = {}
+        killed: dict[int, str] = {}
+        while remaining := [call for number, call in enumerate(calls) if number not in failures]:
+            try:
+                replies = self._exchange(pickle.dumps((function, remaining, timeout)), timeout)
+                break
+            except (EOFError, ConnectionError, TimeoutError) as error:
+                number = [n for n in range(len(calls)) if n not in failures][self._position.read()[0]]
+                status = self.stop()
+                if isinstance(error, TimeoutError):
+                    failures[number] = Finding(
+                        "hang", self.target.name, str(error), details=self.output()["stderr.txt"]
+                    )
+                elif -status in _SENT_FROM_OUTSIDE and number not in killed:
+                    killed[number] = _cause(status)
+                else:
+                    failures[number] = self._death(status)
+        self.notices += [f"an executor was {killed[n]} and restarted" for n in killed if n not in failures]
+        for number in sorted(failures):
+            replies.insert(number, (verdict.failed(failures[number]), b"", (), 0.0))
+        self._reached = replies[-1][1] if replies else b""
+        return replies
+
+    def _exchange(self, request: bytes, timeout: float) -> list[_Reply]:
+        """The executor times Python code itself. This catches what never returns to Python."""
+        if not self.pid:
+            self._spawn()
+        self._output.clear()
+        self._position.start(0, timeout)
+        watched = None
+        self._connection.send_bytes(request)
+        while not self._poller.poll(_POLL_MS):
+            self._output.trim()
+            if watched != (position := self._position.read()):
+                watched, watchdog = position, Watchdog(self.pid, position[1])
+            if watchdog.is_dead():
+                # A process that it left behind holds the pipe open.
+                raise EOFError
+            if watchdog.is_hung():
+                os.kill(self.pid, serving.SHOW_STACK)
+                self._poller.poll(_POLL_MS)
+                raise TimeoutError(f"no result after {position[1]:g} seconds")
+        replies: list[_Reply] = pickle.loads(self._connection.recv_bytes())
+        return replies
+
     def _spawn(self) -> None:
         self._connection, theirs = Pipe()
-        self._pid = process.fork(lambda: self._serve(theirs))
+
+        def serve() -> None:
+            self._connection.close()
+            serving.isolate(self.scratch, self._output, self.limits.memory_mb)
+            serving.serve(self.target, theirs, self._position)
+
+        self.pid = process.fork(serve)
         theirs.close()
         self._poller = select.poll()
         self._poller.register(self._connection, select.POLLIN)
 
-    def _wait(self, timeout: float) -> bool:
-        """The executor times Python code itself. This catches what never returns to Python."""
-        if self._poller.poll(_POLL_MS):
-            return True
-        child = psutil.Process(self._pid)
-        started_cpu = last_cpu = sum(child.cpu_times()[:4])
-        last_progress = time.monotonic()
-        while not self._poller.poll(_POLL_MS):
-            if child.status() == psutil.STATUS_ZOMBIE:
-                # A process that it left behind holds the pipe open.
-                raise EOFError
-            cpu = sum(child.cpu_times()[:4])
-            if cpu > last_cpu:
-                last_cpu, last_progress = cpu, time.monotonic()
-            if cpu - started_cpu > timeout + 1 or time.monotonic() - last_progress > timeout * _IDLE_FACTOR:
-                return False
-        return True
-
-    def _death(self) -> Outcome:
-        status = self.stop()
-        stderr = self.output()["stderr.txt"]
-        cause = f"killed by {signal.Signals(-status).name}" if status < 0 else f"exit with status {status}"
-        finding = self.target.explain_death(stderr)
-        return verdict.failed(finding or Finding("crash", self.target.name, cause, cause, stderr))
-
-    def _serve(self, connection: Connection) -> None:
-        self._connection.close()
-        self._isolate()
-        blank = bytes(len(feedback.counters))
-        alarm = _Alarm()
-        while True:
-            function, arguments, timeout = pickle.loads(connection.recv_bytes())
-            feedback.counters[:] = blank
-            try:
-                alarm.set(timeout)
-                try:
-                    result = function(self.target, *arguments)
-                finally:
-                    alarm.set(0)
-            except BaseException as error:
-                result = verdict.judge(self.target, error)
-            self.features[:] = feedback.counters
-            sys.stdout.flush()
-            connection.send_bytes(pickle.dumps(result))
-
-    def _isolate(self) -> None:
-        # If it stayed enabled, as under pytest, enabling it below would not set its handlers again.
-        faulthandler.disable()
-        for number in signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP, signal.SIGPIPE}:
-            signal.signal(number, signal.SIG_DFL)
-        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-        os.dup2(self._outputs["stdout.txt"], 1)
-        os.dup2(self._outputs["stderr.txt"], 2)
-        sys.stdout = os.fdopen(1, "w", errors="backslashreplace")
-        sys.stderr = os.fdopen(2, "w", 1, errors="backslashreplace")
-        faulthandler.enable()
-        os.chdir(self.scratch)
-        tempfile.tempdir = os.environ["TMPDIR"] = str(self.scratch)
-        process.limit_memory(self.limits.memory_mb)
+    def _death(self, status: int) -> Finding:
+        stderr, cause = self.output()["stderr.txt"], _cause(status)
+        if frame := _INNERMOST_FRAME.search(stderr):
+            cause += f" (in {frame[1]}.{frame[2]})"
+        return self.target.explain_death(stderr) or Finding("crash", self.target.name, cause, cause, stderr)
 
 
-class _Alarm:
-    """Rings at half time to note the stack, then raises `Timeout` until the target lets it through."""
-
-    def __init__(self) -> None:
-        self._seconds = 0.0
-        self._frames: list[FrameType] = []
-        signal.signal(signal.SIGPROF, self._ring)
-
-    def set(self, seconds: float) -> None:
-        self._seconds, self._frames = seconds, []
-        signal.setitimer(signal.ITIMER_PROF, seconds / 2, seconds / 2)
-
-    def _ring(self, number: int, frame: FrameType | None) -> None:
-        if self._frames:
-            raise Timeout(self._seconds, self._frames)
-        self._frames = [running for running, _ in traceback.walk_stack(frame)]
+def _cause(status: int) -> str:
+    if status >= 0:
+        return f"exit with status {status}"
+    return (
+        f"killed by {next((known.name for known in signal.Signals if known == -status), f'signal {-status}')}"
+    )

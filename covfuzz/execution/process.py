@@ -6,35 +6,40 @@ import resource
 import signal
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 
 import psutil
 
 _PR_SET_PDEATHSIG = 1
+_PR_SET_CHILD_SUBREAPER = 36
 _prctl = ctypes.CDLL(None).prctl
-_killed_seconds: list[float] = []
-"""The kernel credits nobody with the time of a process whose parent never waits for it."""
 
 
-def die_with(parent: int) -> None:
+def die_with(parent: int, by: signal.Signals = signal.SIGKILL) -> None:
     """Call first thing in a forked child, with the id that its parent had before the fork."""
-    _prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
+    _prctl(_PR_SET_PDEATHSIG, int(by))
     if os.getppid() != parent:
         os._exit(1)
 
 
-def fork(main: Callable[[], object]) -> int:
+def adopt_orphans() -> None:
+    """Whatever this process's descendants leave behind stays its descendant, daemons included."""
+    _prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def fork(main: Callable[[], object], dies_by: signal.Signals = signal.SIGKILL) -> int:
     """Run `main` in a child that leads a process group of its own, out of the reach of Ctrl-C."""
-    sys.stdout.flush()
-    sys.stderr.flush()
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError):
+            stream.flush()
     parent = os.getpid()
     if pid := os.fork():
         return pid
     status = 1
     try:
-        die_with(parent)
-        _killed_seconds.clear()
+        die_with(parent, dies_by)
+        adopt_orphans()
         os.setpgid(0, 0)
         main()
         status = 0
@@ -46,17 +51,48 @@ def fork(main: Callable[[], object]) -> int:
 
 def kill(pid: int) -> int:
     """End a child of `fork` and all that it started. Returns its exit code, negative for a signal."""
-    # Its descendants may lead groups of their own.
+    # Stopped, it starts nothing more, and still adopts what its descendants leave.
+    os.kill(pid, signal.SIGSTOP)
     descendants = psutil.Process(pid).children(recursive=True)
-    os.kill(pid, signal.SIGKILL)
     for descendant in descendants:
-        with suppress(psutil.NoSuchProcess):
-            _killed_seconds.append(sum(descendant.cpu_times()[:4]))
+        with suppress(psutil.Error):
             descendant.kill()
+    os.kill(pid, signal.SIGKILL)
     # A child that has not formed its group yet has started nothing.
     with suppress(ProcessLookupError):
         os.killpg(pid, signal.SIGKILL)
-    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    for descendant in descendants:
+        # Waiting for the adopted ones credits this process with their CPU time.
+        with suppress(ChildProcessError):
+            os.waitpid(descendant.pid, 0)
+    return status
+
+
+def end_orphans(spared: Collection[int] = ()) -> int:
+    """End every child but the spared, with all that it started. Returns how many there were."""
+    count = 0
+    while orphans := [child.pid for child in psutil.Process().children() if child.pid not in spared]:
+        count += len(orphans)
+        for pid in orphans:
+            os.kill(pid, signal.SIGKILL)
+        for pid in orphans:
+            os.waitpid(pid, 0)
+    return count
+
+
+def family(pid: int) -> list[psutil.Process]:
+    root = psutil.Process(pid)
+    return [root, *root.children(recursive=True)]
+
+
+def cpu_seconds_of(processes: Collection[psutil.Process]) -> float:
+    """With that of the children that they have waited for."""
+    total = 0.0
+    for member in processes:
+        with suppress(psutil.Error):
+            total += sum(member.cpu_times()[:4])
+    return total
 
 
 def limit_memory(added_mb: int) -> None:
@@ -68,5 +104,5 @@ def limit_memory(added_mb: int) -> None:
 
 
 def cpu_seconds() -> float:
-    """Of this process, and of the children that it has waited for or killed."""
-    return sum(os.times()[:4]) + sum(_killed_seconds)
+    """Of this process, and of the children that it has waited for."""
+    return sum(os.times()[:4])

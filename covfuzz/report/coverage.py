@@ -1,5 +1,7 @@
 """Replays programs under coverage.py."""
 
+import io
+import os
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,6 +13,8 @@ from covfuzz.execution.executor import Executor, Limits
 from covfuzz.execution.instrument import location
 from covfuzz.grammar import encode
 from covfuzz.store.corpus import read_program
+from covfuzz.store.files import write_json
+from covfuzz.store.work import WorkFolder
 from covfuzz.target import Target
 
 _TRACING_SLOWDOWN = 4
@@ -44,6 +48,16 @@ def replay_under_coverage(target: Target, files: Iterable[Path], data_file: Path
         combined.combine([str(part) for part in Path(parts).iterdir()])
         combined.save()
     return combined
+
+
+def summarize(measured: coverage.Coverage, target: Target, work: WorkFolder, pages: Path) -> str:
+    """Write coverage.py's pages, and leave its table for the report."""
+    include, table = file_patterns(target.instrument), io.StringIO()
+    measured.report(include=include, file=table, skip_empty=True)
+    measured.html_report(directory=str(pages), include=include, skip_empty=True)
+    link = os.path.relpath(pages / "index.html", work.path)
+    write_json(work.coverage_summary, {"table": table.getvalue(), "pages": link})
+    return table.getvalue()
 
 
 def file_patterns(modules: Iterable[str]) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from covfuzz.store.record import Record
 
+_LONGEST_BLOCK = 30_000
 _MACHINE_PATH = re.compile(r'(?<=File ")[^"]*/site-packages/')
 
 
@@ -20,7 +21,7 @@ def report(record: Record, program: str, files: Mapping[str, str]) -> str:
             parts += ["## To reproduce", f"`{name}` exits with 0 once the bug is fixed."]
             parts.append(_block(files[name], language))
     if finding.details:
-        parts += ["## What happens", _block(_MACHINE_PATH.sub("", finding.details))]
+        parts += ["## What happens", _block(_MACHINE_PATH.sub("", finding.details)[-_LONGEST_BLOCK:])]
     parts += [f"## The input, {'reduced' if record.reduced else 'not yet reduced'}", _block(program)]
     return "\n\n".join(parts) + "\n"
 
@@ -36,4 +37,6 @@ def _code(text: str) -> str:
 
 
 def _block(text: str, language: str = "") -> str:
+    if len(text) > _LONGEST_BLOCK:
+        return "It is too long to paste: attach the file from the finding's folder."
     return f"{_fence(text, 3)}{language}\n{text.rstrip()}\n{_fence(text, 3)}"

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from covfuzz.errors import UsageError
+from covfuzz.errors import Damaged
 from covfuzz.store.files import read_json, write_json
 from covfuzz.target import Finding, HarnessError, Outcome
 
@@ -26,6 +26,12 @@ class Record:
     reduced: bool = False
     confirmed: bool = False
     """It failed again in a fresh process: by its reproducer, if the target writes one."""
+    merged: list[str] = field(default_factory=list)
+    """The ids of findings that turned out to be this one."""
+    fixed_in: str | None = None
+    """The compiler on which a recheck no longer showed it."""
+    reason: str = ""
+    """Why it is muted."""
 
     @property
     def flaky(self) -> bool:
@@ -57,4 +63,4 @@ class Record:
             )
             return cls(finding=finding, **fields)
         except (KeyError, TypeError, HarnessError) as error:
-            raise UsageError(f"{path}: not a finding ({error}): repair or delete it") from None
+            raise Damaged(f"{path}: not a finding ({error})") from None

@@ -13,15 +13,19 @@ _RECORD_SUFFIX = ".outcome"
 @dataclass(frozen=True)
 class Committed(Corpus):
     def regressions(self) -> dict[Path, Record]:
-        inputs = Corpus(self.folder / "regressions", self.extension).files()
+        """Some may be in the compiler's own format."""
+        inputs = [path for path in visible(self.folder / "regressions") if path.suffix != _RECORD_SUFFIX]
+        inputs = [
+            path for path in inputs if path.suffix == f".{self.extension}" or _record_path(path).exists()
+        ]
         return {path: Record.load(_record_path(path)) for path in inputs}
 
-    def keep(self, record: Record, text: str) -> Path:
+    def keep(self, record: Record, program: bytes) -> Path:
         path = self.folder / "regressions" / f"{record.id}.{self.extension}"
         # Details and context quote the paths of the machine that found it.
         finding = replace(record.finding, details="", context={})
-        replace(record, finding=finding, hits=1).save(_record_path(path))
-        write_atomically(path, text)
+        replace(record, finding=finding, hits=1, merged=[]).save(_record_path(path))
+        write_atomically(path, program)
         return path
 
 

@@ -2,7 +2,7 @@ import pytest
 
 import covfuzz
 from covfuzz.campaign.ledger import Ledger
-from covfuzz.campaign.messages import Failure, Settings, Triaged
+from covfuzz.campaign.messages import Failure, Subject, Triaged
 from covfuzz.grammar import encode
 from covfuzz.store.work import WorkFolder
 
@@ -13,7 +13,7 @@ def report(calc, tmp_path):
     operators = {"add", "multiply", "subtract"}
     target = covfuzz.Target(calc, str, traits=lambda tree: {node.kind for node in tree.walk()} & operators)
     work = WorkFolder(tmp_path, "txt")
-    ledger = Ledger(target, work, Settings("calc"))
+    ledger = Ledger(Subject(target, work, "calc"), work.set_aside)
 
     def data(expression):
         return encode(calc.start, calc.parse(f"print {expression};"))

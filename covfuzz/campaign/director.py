@@ -1,0 +1,220 @@
+"""Runs a campaign: one supervisor for each target, the clock, and the signals."""
+
+import errno
+import os
+import signal
+import sys
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field, replace
+from multiprocessing.connection import Connection, Pipe, wait
+
+from covfuzz.campaign.messages import Grant, News, Settings, Stop, Subject
+from covfuzz.campaign.schedule import Schedule, turn_seconds
+from covfuzz.campaign.supervisor import Supervisor
+from covfuzz.errors import UsageError
+from covfuzz.execution import process
+from covfuzz.store.status import Status
+from covfuzz.store.tally import Tally
+
+_TICK_SECONDS = 0.1
+_GRACE_AFTER_SIGNAL = 0.7
+_GRACE_AFTER_DEADLINE = 15.0
+_TIME_TO_SAVE = 1.0
+_MOST_FALSE_STARTS = 3
+
+Watcher = Callable[[list[Status], list[str]], object]
+"""Gets the status of each target that has started, and new notices."""
+
+
+@dataclass(eq=False)
+class _Branch:
+    subject: Subject
+    pid: int = 0
+    connection: Connection | None = None
+    granted: int = 0
+    status: Status | None = None
+    is_ready: bool = False
+    is_over: bool = False
+    lost: Tally = field(default_factory=Tally)
+    """What supervisors that died had done in this campaign."""
+    lost_new: list[str] = field(default_factory=list)
+    false_starts: int = 0
+
+    @property
+    def jobs(self) -> int:
+        """Retiring workers still count."""
+        return max(self.granted, self.status.jobs if self.status else 0) if self.pid else 0
+
+    def send(self, order: Grant | Stop) -> None:
+        with suppress(ConnectionError):
+            if self.connection:
+                self.connection.send(order)
+
+
+class Director:
+    def __init__(self, subjects: Sequence[Subject], settings: Settings) -> None:
+        self._settings = settings
+        self._branches = {subject.target.name: _Branch(subject) for subject in subjects}
+        self._schedule = Schedule()
+        self._shares: Counter[str] = Counter()
+        self._turn_seconds = turn_seconds(settings.seconds, len(subjects), settings.jobs)
+        self._turn_left = 0.0
+        self._ends: float | None = None
+        self._deadline = self._kill_at = float("inf")
+        self._signalled = False
+        self._notices: list[str] = []
+        self.failures: list[str] = []
+        """Why targets ended early."""
+
+    @property
+    def statuses(self) -> list[Status]:
+        return [branch.status for branch in self._branches.values() if branch.status]
+
+    def run(self, watch: Watcher) -> None:
+        """Fuzz until the time or the runs are used up, or a signal arrives."""
+        process.adopt_orphans()
+        with ExitStack() as stack:
+            for branch in self._branches.values():
+                stack.enter_context(branch.subject.work.locked())
+            stack.callback(process.end_orphans)
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                # Under nohup, a closed terminal must not end the night.
+                if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+                    signal.signal(number, lambda *_: setattr(self, "_signalled", True))
+            while self._tick():
+                notices, self._notices = self._notices, []
+                watch(self.statuses, notices)
+        watch(self.statuses, self._notices)
+
+    def _tick(self) -> bool:
+        started = time.monotonic()
+        if self._signalled or started >= self._deadline:
+            self._stop(_GRACE_AFTER_SIGNAL if self._signalled else _GRACE_AFTER_DEADLINE)
+        if not self._is_stopping:
+            self._grant()
+        live = {branch.connection: branch for branch in self._branches.values() if branch.connection}
+        if not live or started >= self._kill_at:
+            return False
+        for connection in wait(list(live), _TICK_SECONDS):
+            assert isinstance(connection, Connection)
+            self._hear(live[connection], connection)
+        # Waiting for a compiler to load, or for another target's workers to leave, is no part of a turn.
+        if all(self._branches[name].is_ready and self._branches[name].granted for name in self._shares):
+            self._turn_left -= time.monotonic() - started
+        return True
+
+    @property
+    def _is_stopping(self) -> bool:
+        return self._kill_at < float("inf")
+
+    def _stop(self, grace: float) -> None:
+        if (kill_at := time.monotonic() + grace + _TIME_TO_SAVE) < self._kill_at:
+            self._kill_at = kill_at
+            for branch in self._branches.values():
+                branch.send(Stop(grace))
+                if branch.pid and not branch.is_ready:
+                    os.kill(branch.pid, signal.SIGTERM)
+
+    def _grant(self) -> None:
+        going = {name: branch for name, branch in self._branches.items() if not branch.is_over}
+        if going and (self._turn_left <= 0 or self._shares.keys() - going.keys()):
+            tallies = {
+                name: branch.status.run if branch.status else Tally() for name, branch in going.items()
+            }
+            self._shares = self._schedule.next_turn(tallies, self._settings.jobs)
+            self._turn_left = self._turn_seconds
+        for name, branch in going.items():
+            free = self._settings.jobs - sum(other.jobs for other in self._branches.values())
+            jobs = min(self._shares[name], branch.jobs + free)
+            if jobs and not branch.pid:
+                self._start(branch)
+            if jobs != branch.granted:
+                branch.granted = jobs
+                branch.send(Grant(jobs, self._ends))
+
+    def _start(self, branch: _Branch) -> None:
+        ours, theirs = Pipe()
+        settings = self._settings
+        if settings.runs is not None:
+            settings = replace(settings, runs=max(settings.runs - branch.lost.runs, 0))
+
+        def supervise() -> None:
+            for connection in (ours, *(other.connection for other in self._branches.values())):
+                if connection:
+                    connection.close()
+            with branch.subject.work.writing():
+                _supervise(branch.subject, settings, theirs)
+
+        branch.connection, branch.pid = ours, process.fork(supervise, dies_by=signal.SIGTERM)
+        theirs.close()
+
+    def _hear(self, branch: _Branch, connection: Connection) -> None:
+        try:
+            news: News | UsageError = connection.recv()
+        except (EOFError, OSError):
+            self._bury(branch, connection)
+            return
+        name = branch.subject.target.name
+        prefix = f"{name}: " * (len(self._branches) > 1)
+        if isinstance(news, UsageError):
+            branch.is_over = True
+            self.failures.append(f"{prefix}{news}")
+            self._notices += self.failures[-1:] * (len(self._branches) > 1)
+            return
+        if not branch.is_ready:
+            branch.is_ready, branch.false_starts = True, 0
+            if self._settings.seconds and not self._ends:
+                self._ends = time.time() + self._settings.seconds
+                self._deadline = time.monotonic() + self._settings.seconds
+            branch.send(Grant(branch.granted, self._ends))
+        branch.status, branch.is_over = news.status, news.is_over
+        news.status.run.add(branch.lost)
+        news.status.new += branch.lost_new
+        self._notices += [prefix + notice for notice in news.notices]
+        if news.is_over and self._settings.stop_on_first and news.status.new:
+            self._stop(_GRACE_AFTER_DEADLINE)
+
+    def _bury(self, branch: _Branch, connection: Connection) -> None:
+        connection.close()
+        status, work = process.kill(branch.pid), branch.subject.work
+        branch.false_starts += not branch.is_ready
+        branch.pid, branch.connection, branch.granted, branch.is_ready = 0, None, 0, False
+        process.end_orphans(spared=[other.pid for other in self._branches.values()])
+        if branch.is_over or self._is_stopping:
+            return
+        if branch.status:
+            branch.lost, branch.lost_new = branch.status.run, branch.status.new
+            branch.status.jobs = 0
+        notice = f"the supervisor of {branch.subject.target.name} ended with status {status}"
+        if branch.false_starts >= _MOST_FALSE_STARTS or (status > 0 and not branch.status):
+            branch.is_over = True
+            self.failures.append(f"{notice} as it started: see {work.log_file}")
+        else:
+            work.log(notice := f"{notice} and was restarted")
+            self._notices.append(notice)
+
+
+def _supervise(subject: Subject, settings: Settings, director: Connection) -> None:
+    parent = os.getppid()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: sys.exit())
+    try:
+        for stream in (1, 2):
+            os.dup2(os.open(subject.work.log_file, os.O_WRONLY | os.O_CREAT | os.O_APPEND), stream)
+        Supervisor(subject, settings, director).run()
+    except UsageError as error:
+        director.send(error)
+    except OSError as error:
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        remedy = "free some space" if is_full else "mend that"
+        place = error.filename or subject.work.path
+        director.send(UsageError(f"{place}: {error.strerror}: {remedy}, and the same command resumes"))
+    except SystemExit:
+        pass
+    finally:
+        process.end_orphans()
+        if os.getppid() != parent:
+            subject.work.remove_leftovers()
