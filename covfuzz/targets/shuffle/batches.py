@@ -1,10 +1,7 @@
 """The back end for an installed `llc`: many programs in one module, linked and run together."""
 
-import os
 import re
-import resource
 import signal
-import subprocess
 import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
@@ -15,6 +12,7 @@ import numpy as np
 
 from covfuzz import feedback
 from covfuzz.target import Finding, HarnessError, Reached
+from covfuzz.targets.llvm.tools import Completed, run_compiler, run_limited
 from covfuzz.targets.shuffle import crashes
 from covfuzz.targets.shuffle.blame import blame, limit_flag
 from covfuzz.targets.shuffle.case import ALIGNMENT, Case
@@ -108,18 +106,12 @@ class Batches:
             object_file.write_bytes(self._llc(module, machine, "-filetype=obj").stdout)
             # What calls a library is never run.
             link = [str(linker(architecture)), "--unresolved-symbols=ignore-all", str(object_file)]
-            linked = subprocess.run([*link, "-o", program], capture_output=True, text=True, check=False)
+            linked = run_limited([*link, "-o", program], self._timeout)
             if linked.returncode:
-                raise HarnessError(f"{link[0]} failed: {linked.stderr}")
+                raise HarnessError(f"{link[0]} failed: {linked.stderr.decode(errors='replace')}")
             data.write_bytes(b"".join(memory.tobytes() for memory in memories.values()))
             with data.open("rb") as rows:
-                ran = subprocess.run(
-                    [*emulator(architecture), program],
-                    stdin=rows,
-                    capture_output=True,
-                    preexec_fn=self._limit_cpu,
-                    check=False,
-                )
+                ran = run_limited([*emulator(architecture), program], self._timeout, stdin=rows)
         complaint = ran.stderr.decode(errors="replace").strip()
         # The program itself prints nothing there, and qemu passes its signals on with this one message.
         if ran.returncode > 0 or (complaint and not complaint.startswith("qemu: uncaught target signal")):
@@ -132,35 +124,20 @@ class Batches:
             output = output[memory.size :]
         return findings
 
-    def _opt(self, module: str, machine: Machine, *flags: str) -> subprocess.CompletedProcess[bytes]:
+    def _opt(self, module: str, machine: Machine, *flags: str) -> Completed:
         return self._tool([str(self._tools.opt), *machine.target_flags, "-O2", "-S", *flags], module)
 
-    def _llc(self, module: str, machine: Machine, *flags: str) -> subprocess.CompletedProcess[bytes]:
+    def _llc(self, module: str, machine: Machine, *flags: str) -> Completed:
         return self._tool([self._tools.llc, *machine.llc_flags, *self._llc_flags, *flags], module)
 
-    def _tool(self, command: list[str], module: str) -> subprocess.CompletedProcess[bytes]:
-        ran = subprocess.run(
-            [*command, *self._tools.flags],
-            input=module.encode(),
-            capture_output=True,
-            env={"LLVM_DISABLE_SYMBOLIZATION": "1", **os.environ},
-            preexec_fn=self._limit_cpu,
-            check=False,
-        )
+    def _tool(self, command: list[str], module: str) -> Completed:
+        ran = run_compiler([*command, *self._tools.flags], module, self._timeout, "codegen")
         if not ran.returncode:
             return ran
-        if ran.returncode in (-signal.SIGXCPU, -signal.SIGKILL):
-            raise Finding(
-                "hang", "codegen", f"{Path(command[0]).name} gives no result in {self._timeout:g} s"
-            )
         stderr = ran.stderr.decode(errors="replace")
         if re.search(r"<stdin>:\d+:\d+: error", stderr):
             raise HarnessError(f"{command[0]} cannot read the module: {stderr}")
         raise crashes.explain(stderr) or Finding("crash", "codegen", f"exit with status {ran.returncode}")
-
-    def _limit_cpu(self) -> None:
-        seconds = round(self._timeout) + 1
-        resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
 
 
 def _numbered(case: Case, number: int) -> str:

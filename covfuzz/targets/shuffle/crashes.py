@@ -3,15 +3,13 @@
 import re
 
 from covfuzz.target import Finding
+from covfuzz.targets.llvm.messages import failed_check, last_words
 
 SELECTION_PASS = re.compile(r".*(Instruction Selection|-isel)")
 _PASS = re.compile(r"""Running pass (?:'(.+?)' on|"([\w-]+))""")
-_ASSERTION = re.compile(r":\d+: (?:.*?([\w~]+)(?:<[^(]*>)?\(.*|.*): Assertion `(.*)' failed")
-_UNREACHABLE = re.compile(r"(.*)\nUNREACHABLE executed at (?:.*/)?([\w.]+):")
 _FATAL = re.compile(r"(?:LLVM ERROR|\berror): (.*)")
 _NODE = re.compile(r"(?:t\d+|0x[0-9a-f]+): (?:nxv|v)?\d*([a-z]+\d*)[\w,]* = ([\w:]+).*")
 _LEGALIZED_NODE = re.compile(r"#\d+: \w+: [\w,]+ = ([\w:]+)")
-_LONGEST_DETAILS = 3000
 
 
 def explain(stderr: str) -> Finding | None:
@@ -23,9 +21,7 @@ def explain(stderr: str) -> Finding | None:
     if not site and not passes:
         return None
     summary = site or f"LLVM dies of a signal in {culprit}"
-    # Python's own traceback, and frames that are mere addresses, say nothing about LLVM.
-    details = re.split(r"Fatal Python error|Stack dump without symbol names", stderr)[0]
-    return Finding("crash", culprit, summary, site, details[:_LONGEST_DETAILS].strip())
+    return Finding("crash", culprit, summary, site, last_words(stderr))
 
 
 def explain_death(stderr: str) -> Finding | None:
@@ -39,10 +35,8 @@ def compiled_code_died(cause: str) -> Finding:
 
 
 def _site(stderr: str) -> str:
-    if match := _ASSERTION.search(stderr):
-        return f"assertion in {match[1] or 'LLVM'}: {match[2]}"
-    if match := _UNREACHABLE.search(stderr):
-        return f"unreachable in {match[2]}: {match[1]}"
+    if check := failed_check(stderr):
+        return check
     if match := _FATAL.search(stderr):
         # The number of lanes is incidental. The element type and the operation are not.
         message = _NODE.sub(r"\1 = \2", match[1]).strip()

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import platform
-import re
 import shutil
-import subprocess
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 
 from covfuzz.errors import UsageError
+from covfuzz.targets.llvm.tools import ask, beside, find_program, version_of
 from covfuzz.targets.shuffle.machines import AARCH64, CPUS, RISCV, X86, Machine, cpus_of, host_lacks
 
-_VERSIONS = range(30, 13, -1)
+_OLDEST = 14
 # For each architecture: the instruction, its registers, and the numbers of read, write and exit.
 _SYSTEM_CALLS = {
     X86: ("syscall", "={rax},{rax},{rdi},{rsi},{rdx},~{rcx},~{r11}", 0, 1, 60),
@@ -21,11 +20,6 @@ _SYSTEM_CALLS = {
     RISCV: ("ecall", "={x10},{x17},{x10},{x11},{x12}", 63, 64, 93),
 }
 _QEMU_CPUS = {AARCH64: "max", RISCV: "rv64,v=true,vlen=128,vext_spec=v1.0"}
-
-
-def find_program(name: str) -> str | None:
-    """The newest on the PATH, by Debian's names: `llc-22`, else `llc`."""
-    return next(filter(shutil.which, [*(f"{name}-{version}" for version in _VERSIONS), name]), None)
 
 
 def emulator(architecture: str) -> list[str]:
@@ -68,12 +62,7 @@ class Toolchain:
 
     @cached_property
     def version(self) -> str:
-        match = re.search(r"LLVM version (\d+\S*)", self._ask("--version"))
-        if not match:
-            raise UsageError(f"{self.llc} does not answer --version as LLVM's llc does: correct --llc")
-        if int(match[1].partition(".")[0]) < _VERSIONS[-1]:
-            raise UsageError(f"{self.llc} is LLVM {match[1]}: use {_VERSIONS[-1]} or later")
-        return match[1]
+        return version_of(self.llc, "llc", _OLDEST)
 
     @property
     def flags(self) -> list[str]:
@@ -83,20 +72,12 @@ class Toolchain:
     @cached_property
     def opt(self) -> str | None:
         """The one from the same build."""
-        path = Path(self.llc).resolve()
-        return shutil.which(path.with_name(path.name.replace("llc", "opt"))) if "llc" in path.name else None
+        return beside(self.llc, "llc", "opt")
 
     def known_cpus(self, architecture: str) -> list[str]:
         machines = [Machine(name, 0, optimizes=False) for name in cpus_of(architecture)]
-        listing = self._ask(f"-mtriple={machines[0].triple}", "-mcpu=help")
+        listing = ask(self.llc, f"-mtriple={machines[0].triple}", "-mcpu=help")
         return [machine.name for machine in machines if f" {machine.cpu.llvm_name} " in listing]
-
-    def _ask(self, *flags: str) -> str:
-        try:
-            answer = subprocess.run([self.llc, *flags], input="", capture_output=True, text=True, check=False)
-        except OSError as error:
-            raise UsageError(f"cannot run {self.llc}: {error.strerror}") from None
-        return answer.stdout + answer.stderr
 
 
 def linker(architecture: str) -> str | None:

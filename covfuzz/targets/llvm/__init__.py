@@ -1,0 +1,1 @@
+"""What the targets for LLVM and MLIR share."""
