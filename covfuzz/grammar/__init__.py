@@ -7,6 +7,7 @@ from covfuzz.grammar.grammar import Grammar
 from covfuzz.grammar.mutator import Mutator
 from covfuzz.grammar.reducer import reduce
 from covfuzz.grammar.tree import Node
+from covfuzz.grammar.verbatim import is_verbatim, verbatim
 
 __all__ = [
     "Generator",
@@ -17,5 +18,7 @@ __all__ = [
     "decode",
     "encode",
     "first_unbound",
+    "is_verbatim",
     "reduce",
+    "verbatim",
 ]

@@ -20,13 +20,15 @@ _Visible = dict[str, str]
 
 def bind(grammar: Grammar, tree: Node) -> None:
     """Rebind or declare unbound names and rename those defined twice, in place."""
-    _Binder(grammar, repairs=True).unit(tree, {})
+    if grammar.has_names:
+        _Binder(grammar, repairs=True).unit(tree, {})
 
 
 def first_unbound(grammar: Grammar, tree: Node) -> tuple[str, str] | None:
     """The first name that `bind` would change, and why."""
     binder = _Binder(grammar, repairs=False)
-    binder.unit(tree, {})
+    if grammar.has_names:
+        binder.unit(tree, {})
     return binder.problems[0] if binder.problems else None
 
 

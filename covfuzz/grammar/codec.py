@@ -9,9 +9,12 @@ from typing import Any
 from covfuzz.grammar.rules import Repeat, Rule, Slot
 from covfuzz.grammar.terminal import Terminal
 from covfuzz.grammar.tree import MAX_DEPTH, Node, minimal
+from covfuzz.grammar.verbatim import EDITED, SAVED, verbatim
 
 _MORE = 255
 """A byte of this value adds to the next, so that a number has no upper limit."""
+_MARKS = {SAVED: b"\xff\xfe\xff\xfdsaved", EDITED: b"\xff\xfe\xff\xfdedited"}
+"""What starts the bytes of a verbatim program."""
 
 
 class TooDeep(Exception):
@@ -19,6 +22,9 @@ class TooDeep(Exception):
 
 
 def decode(slot: Slot, data: bytes) -> Any:
+    for origin, mark in _MARKS.items():
+        if data.startswith(mark):
+            return verbatim(data[len(mark) :].decode(errors="replace"), origin)
     position, end = 0, len(data)
 
     def number() -> int:
@@ -64,6 +70,8 @@ def decode(slot: Slot, data: bytes) -> Any:
 
 
 def encode(slot: Slot, value: Any) -> bytes:
+    if type(value) is Node and value.production in _MARKS:
+        return _MARKS[value.production] + str(value.children[0]).encode()
     data = bytearray()
 
     def number(total: int) -> None:

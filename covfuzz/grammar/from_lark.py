@@ -3,18 +3,59 @@
 import copy
 import math
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 import lark
 import lark.load_grammar
-from lark.grammar import NonTerminal
+from lark.grammar import NonTerminal, Symbol
 from lark.lexer import PatternStr
 
 from covfuzz.errors import UsageError
 from covfuzz.grammar.rules import Production, Repeat, Rule, Slot, complete
 from covfuzz.grammar.terminal import Terminal
 
+_LOADER: Any = lark.load_grammar
 _BOUNDS = {"?": (0, 1), "*": (0, math.inf), "+": (1, math.inf)}
+
+
+def load(source: str, path: str, import_paths: Any) -> Any:
+    """The grammar's definitions, with its imports, overrides and extensions applied."""
+    return _LOADER.load_grammar(source, path, import_paths, False)[0]
+
+
+def patterns(definitions: Any) -> list[str]:
+    """Every regular expression that is written in the grammar."""
+    trees = [tree for _, (tree, _) in definitions.term_defs if tree]
+    trees += [tree for _, _, tree, _ in definitions.rule_defs]
+    literals = (literal.children[0] for tree in trees for literal in tree.find_data("literal"))
+    return [_LOADER._literal_to_pattern(literal).to_regexp() for literal in literals]
+
+
+def declared(definitions: Any) -> list[str]:
+    return [str(name) for name, (tree, _) in definitions.term_defs if tree is None]
+
+
+def rule_uses(definitions: Any) -> dict[str, set[str]]:
+    """For each rule that is no template, the rules that it names. What a template names counts as used."""
+    uses = {
+        str(name): {str(symbol.name) for symbol in tree.scan_values(lambda v: isinstance(v, NonTerminal))}
+        for name, _, tree, _ in definitions.rule_defs
+    }
+    templates = {str(name) for name, parameters, _, _ in definitions.rule_defs if parameters}
+    by_templates = {used for name in templates for used in uses.pop(name)}
+    return {name: used | by_templates for name, used in uses.items()}
+
+
+def newline_terminal(definitions: Any, indent: str) -> str | None:
+    """The terminal that stands before `indent` in some rule, else one that is named like a newline."""
+    for _, _, tree, _ in definitions.rule_defs:
+        symbols = list(tree.scan_values(lambda value: isinstance(value, Symbol)))
+        for previous, symbol in pairwise(symbols):
+            if symbol.name == indent and previous.is_term:
+                return str(previous.name)
+    names = (str(name) for name, (tree, _) in definitions.term_defs if tree)
+    return next((name for name in names if name.strip("_") in ("NL", "NEWLINE", "EOL")), None)
 
 
 def read_rules(parser: lark.Lark) -> dict[str, Rule]:

@@ -75,7 +75,13 @@ class Generator:
 
     def learn(self, paid: bool) -> None:
         """Credit the productions chosen since the last call, and now and then draw new weights."""
+        self.credit(self.take_choices(), paid)
+
+    def take_choices(self) -> set[Production]:
         chosen, self._chosen = set(self._chosen), []
+        return chosen
+
+    def credit(self, chosen: set[Production], paid: bool) -> None:
         self._uses.update(chosen)
         if paid:
             self._wins.update(chosen)

@@ -61,11 +61,18 @@ class Mutator:
 
     def learn(self, paid: bool) -> None:
         """Credit the operators and productions used since the last call."""
-        self._uses.update(self._applied)
+        self.credit(self.take_choices(), paid)
+
+    def take_choices(self) -> Any:
+        applied, self._applied = self._applied, []
+        return applied, self._generator.take_choices()
+
+    def credit(self, choices: Any, paid: bool) -> None:
+        applied, chosen = choices
+        self._uses.update(applied)
         if paid:
-            self._wins.update(self._applied)
-        self._applied.clear()
-        self._generator.learn(paid)
+            self._wins.update(applied)
+        self._generator.credit(chosen, paid)
 
     def _pick(self, places: list[Site], kind: type) -> Site | None:
         """Each kind of slot is as likely as the next, so that leaves do not crowd out statements."""

@@ -8,7 +8,9 @@ from covfuzz.grammar.codec import encode
 from covfuzz.grammar.grammar import Grammar
 from covfuzz.grammar.rules import Repeat, Rule
 from covfuzz.grammar.terminal import Terminal
+from covfuzz.grammar.text_reducer import reduce_text
 from covfuzz.grammar.tree import Node, Site, fits, minimal, rebuilt, sites
+from covfuzz.grammar.verbatim import EDITED, SAVED, is_verbatim, verbatim
 
 _Pass = Callable[[Site], Iterator[Any]]
 """Proposes smaller values for one place, the boldest first."""
@@ -24,7 +26,36 @@ def reduce(
     """Yield the best tree so far after every call of `test`, so that the caller can stop at any time.
 
     `test` gets up to `width` candidates, each already through `make_valid`, and says which still fail.
+    A verbatim program is reduced as a tree once it has one that fails too, and until then as a text.
     """
+
+    def if_failing(parsed: Node | None) -> Node | None:
+        return parsed if parsed and test([parsed])[0] else None
+
+    if is_verbatim(tree):
+        sentence = grammar.derivation(tree)
+        parsed = if_failing(sentence)
+        if not parsed:
+            # What is cut out of a sentence is an edit, and is judged as one.
+            origin = EDITED if sentence else SAVED
+            for text in reduce_text(tree.children[0], lambda text: test([verbatim(text, origin)])[0]):
+                if text != tree.children[0]:
+                    tree = verbatim(text)
+                yield tree
+            parsed = if_failing(grammar.derivation(tree))
+        if not parsed:
+            return
+        yield (tree := parsed)
+    yield from _reduce_tree(grammar, tree, test, make_valid, width)
+
+
+def _reduce_tree(
+    grammar: Grammar,
+    tree: Node,
+    test: Callable[[list[Node]], list[bool]],
+    make_valid: Callable[[Node], object],
+    width: int,
+) -> Iterator[Node]:
     tried: set[bytes] = set()
 
     def order(candidate: Node) -> tuple[int, list[int], int, bytes]:

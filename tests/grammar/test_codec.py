@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from covfuzz.grammar import Generator, Grammar, decode, encode
+from covfuzz.grammar import Generator, Grammar, decode, encode, is_verbatim
 from covfuzz.grammar.codec import TooDeep
 from covfuzz.grammar.tree import MAX_DEPTH
 
@@ -12,7 +12,7 @@ from covfuzz.grammar.tree import MAX_DEPTH
 @given(st.binary(max_size=300))
 def test_any_bytes_decode_to_a_sentence_that_encodes_back(calc, data):
     tree = decode(calc.start, data)
-    assert calc.parse(calc.print(tree)) == tree
+    assert is_verbatim(tree) or calc.parse(calc.print(tree)) == tree
     assert decode(calc.start, encode(calc.start, tree)) == tree
 
 

@@ -1,0 +1,94 @@
+"""Builds the Lark parser that a grammar needs, and says what to do if there is none."""
+
+import re
+from typing import Any
+
+import lark
+from lark.indenter import Indenter, PythonIndenter
+
+from covfuzz.errors import UsageError
+from covfuzz.grammar import from_lark
+
+_KEPT_OPTIONS = (
+    "postlex",
+    "regex",
+    "g_regex_flags",
+    "priority",
+    "lexer_callbacks",
+    "edit_terminals",
+    "import_paths",
+)
+_MOST_SUGGESTED = 6
+
+
+def own_copy(parser: Any, start: str | None) -> lark.Lark:
+    """covfuzz replaces a parser's tree building, and the user's may be the very one under test."""
+    given = parser.options
+    options = {name: getattr(given, name) for name in _KEPT_OPTIONS}
+    lexer = given.lexer if isinstance(given.lexer, str) else "auto"
+    algorithm = "lalr" if given.parser == "lalr" else "earley"
+    # A parser that came from Lark's cache has only its source, if that.
+    source = getattr(parser, "source_grammar", None)
+    if source is None and not hasattr(parser, "grammar"):
+        raise UsageError("a parser from Lark.load has lost its grammar: give the .lark file")
+    if source is None:
+        definitions = parser.grammar
+    else:
+        path = given.source_path or parser.source_path
+        definitions = from_lark.load(source, path, given.import_paths)
+    start = _existing(definitions, start or given.start[0])
+    return lark.Lark(definitions, parser=algorithm, lexer=lexer, start=start, **options)
+
+
+def inferred(source: str, path: str, start: str | None, algorithm: str = "lalr") -> lark.Lark:
+    """LALR where Lark can build it, else Earley. The `regex` module and an indenter where they are needed."""
+    definitions = from_lark.load(source, path or "<string>", [])
+    options: dict[str, Any] = {"start": _existing(definitions, start or "start")}
+    patterns, indenter = from_lark.patterns(definitions), _indenter(definitions)
+    options |= {"regex": not all(map(_is_standard, patterns)), "postlex": indenter}
+    if algorithm == "lalr":
+        try:
+            return lark.Lark(definitions, parser="lalr", **options)
+        except lark.GrammarError as error:
+            if "collision" not in str(error):
+                raise
+    return lark.Lark(definitions, parser="earley", **options)
+
+
+def _is_standard(pattern: str) -> bool:
+    if re.search(r"\[:\^?[a-z]+:\]", pattern):
+        return False
+    try:
+        re.compile(pattern)
+    except re.error:
+        return False
+    return True
+
+
+def _existing(definitions: Any, start: str) -> str:
+    uses = from_lark.rule_uses(definitions)
+    if start in uses:
+        return start
+    used = {name for rule, names in uses.items() for name in names if name != rule}
+    roots = [name for name in uses if name not in used] or list(uses)
+    if not roots:
+        raise UsageError(f"has no rules: add one named {start}")
+    raise UsageError(
+        f"has no rule named {start}: choose the start rule with --start, or with start= in Python. "
+        f"It may be {' or '.join(roots[:_MOST_SUGGESTED])}"
+    )
+
+
+def _indenter(definitions: Any) -> Indenter | None:
+    """For a grammar that declares an INDENT and a DEDENT. Its newline is what comes before INDENT."""
+    declared = from_lark.declared(definitions)
+    indent = next((name for name in declared if name.endswith("INDENT") and "UNINDENT" not in name), None)
+    dedent = next((name for name in declared if name.endswith(("DEDENT", "UNINDENT", "OUTDENT"))), None)
+    if not (indent and dedent):
+        return None
+    newline = from_lark.newline_terminal(definitions, indent)
+    if not newline:
+        raise UsageError(f"cannot tell which newline goes with {indent}: give a lark.Lark with an Indenter")
+    names = {"NL_type": newline, "INDENT_type": indent, "DEDENT_type": dedent}
+    indenter: Indenter = type("InferredIndenter", (PythonIndenter,), names)()
+    return indenter
