@@ -55,7 +55,8 @@ def main(work, targets, duration, jobs):
     for part in [*result["targets"], result]:
         cpu = part["cpu_seconds"]
         print(
-            f"{part['target']}: {part['execs']:,} runs, {cpu:.0f} CPU s, {part['triage_seconds'] / cpu:.1%} triage, "
+            f"{part['target']}: {part['execs']:,} runs, {cpu:.0f} CPU s, "
+            f"{part['triage_seconds'] / cpu:.1%} triage, "
             f"{part['restarts']} restarts, {part['harness_errors']} harness errors"
         )
 

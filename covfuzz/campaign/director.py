@@ -126,6 +126,10 @@ class Director:
             }
             self._shares = self._schedule.next_turn(tallies, self._settings.jobs)
             self._turn_left = self._turn_seconds
+            if waiting := sum(not (branch.status or self._shares[name]) for name, branch in going.items()):
+                # In a short campaign, loading the compilers takes much of the time.
+                turns = 1 + waiting / self._settings.jobs
+                self._turn_left = min(self._turn_left, (self._deadline - time.monotonic()) / turns / 2)
         for name, branch in going.items():
             free = self._settings.jobs - sum(other.jobs for other in self._branches.values())
             jobs = min(self._shares[name], branch.jobs + free)

@@ -16,7 +16,7 @@ from covfuzz.store.corpus import read_program
 
 _ALLOCATIONS_PER_COLLECTION = 20_000
 _NEWS_SECONDS = 0.5
-_TRIAGE_SHARE = 0.27
+_TRIAGE_SHARE = 0.28
 
 
 class Supervisor:
@@ -118,7 +118,9 @@ class Supervisor:
 
     def _orders(self, job: Job, report: Report) -> Orders:
         books, is_working = self._books, not (self._crew.is_stopped or job.is_retiring)
-        has_time = books.run.seconds["triage"] < _TRIAGE_SHARE * books.run.seconds["cpu"]
+        spent = books.run.seconds["triage"]
+        usual_cost = spent / (books.run.events["reduced"] + 2)
+        has_time = spent + usual_cost < _TRIAGE_SHARE * (books.run.seconds["cpu"] + usual_cost)
         may_reduce = is_working and (has_time or report.is_done or self._settings.stop_on_first)
         tasks = books.ledger.tasks(job, may_reduce) if report.takes_tasks else []
         appetite = report.appetite * (is_working and not tasks)

@@ -108,6 +108,8 @@ def fuzz(chosen: common.Chosen, work: Path, as_json: bool, **given: Any) -> None
     if director.failures and not director.statuses:
         raise UsageError("\n".join(director.failures))
 
+    for name in {subject.target.name for subject in fuzzed} - {status.name for status in director.statuses}:
+        say(f"{name} had no turn: give the campaign more time", aside=True)
     every = overview.overviews(work, given["corpus"])
     parts = [part for part in every if part.work.path in {subject.work.path for subject in fuzzed}]
     rows = [row for part in parts for row in part.rows]
