@@ -167,7 +167,7 @@ class Target:
     """Gets one program. Returns, returns a `Deferred`, or raises."""
     rejects: Sequence[type[Exception]] = ()
     instrument: Sequence[str] = ()
-    """Modules and packages whose branches guide the campaign. Do not import them before `prepare`."""
+    """Modules and packages whose branches guide the campaign."""
 
     name: str = "target"
     extension: str = "txt"
@@ -181,6 +181,10 @@ class Target:
     """`run` raises `Finding` itself, so any other exception is a harness error."""
     timeout: float = 10.0
     """CPU seconds for one program."""
+    reference: Callable[[Any], object] | None = None
+    """Gets the same program as `run`, and gives what `run` must return."""
+    check: Callable[[Any, Any], object] | None = None
+    """Gets the program and what `run` returned. Fails an assertion or returns false if that is wrong."""
 
     own_files: Mapping[str, Callable[[], Target]] = field(default_factory=dict)
     """By extension, the target that stands in for this one on files in the compiler's own format."""

@@ -3,6 +3,11 @@
 import click
 
 TARGET_OPTIONS = [
+    click.Option(["--grammar"], metavar="FILE", help="module:function: the Lark grammar of its input."),
+    click.Option(
+        ["--rejects"], multiple=True, metavar="CLASS", help="Your own: an exception that is no bug."
+    ),
+    click.Option(["--instrument"], multiple=True, metavar="MODULE", help="Your own: guide by this code."),
     click.Option(
         ["--apply"], multiple=True, metavar="NAME", help="transform: only this step, or module:Class."
     ),

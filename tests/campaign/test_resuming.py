@@ -49,6 +49,7 @@ def test_twenty_kills_lose_nothing_and_leave_nothing(campaigns, folder):
         campaigns.until(lambda: not campaigns.alive())
         assert number % 4 == 1 or not work.scratch.exists() or not any(work.scratch.iterdir())
         assert seen <= written(work)
+        seen = written(work)
         assert all(digest(path.read_text()) == path.stem for path in work.corpus.files())
         assert all(work.input(record).read_text() for record in work.records(fail))
         work.status(fail)
