@@ -12,7 +12,9 @@ from pathlib import Path
 from types import FrameType
 from typing import Any, Literal, get_args
 
-from covfuzz.grammar import Grammar, Node, bind
+import lark
+
+from covfuzz.grammar import Grammar, Node, bind, is_verbatim
 
 Kind = Literal[
     "wrong-result",
@@ -162,12 +164,18 @@ class Outcome:
 class Target:
     """A compiler under test, with the language that it is fed. `docs/targets.md` describes each field."""
 
-    grammar: str | os.PathLike[str] | Grammar
+    grammar: str | os.PathLike[str] | lark.Lark | Grammar
     run: Callable[[Any], object]
     """Gets one program. Returns, returns a `Deferred`, or raises."""
     rejects: Sequence[type[Exception]] = ()
     instrument: Sequence[str] = ()
     """Modules and packages whose branches guide the campaign."""
+
+    start: str | None = None
+    """The grammar's start rule, if it is not `start`."""
+    edits: float | None = None
+    """The share of inputs that get a token or text edit after printing, which mostly makes them invalid.
+    By default a quarter, and none if there is a `repair`, whose promises an edit would break."""
 
     name: str = "target"
     extension: str = "txt"
@@ -244,7 +252,9 @@ class Target:
     def language(self) -> Grammar:
         if isinstance(self.grammar, Grammar):
             return self.grammar
-        return Grammar.load(Path(self.grammar), self.names)
+        if isinstance(self.grammar, str | os.PathLike):
+            return Grammar.load(Path(self.grammar), self.names, self.start)
+        return Grammar(self.grammar, self.names, start=self.start)
 
     def for_file(self, path: Path) -> Target:
         """The target that takes this file."""
@@ -256,7 +266,9 @@ class Target:
         return cache(lambda make: make())
 
     def make_valid(self, tree: Node) -> Node:
-        """Bind names and repair, in place."""
+        """Bind names and repair, in place. A verbatim program stays as it is."""
+        if is_verbatim(tree):
+            return tree
         bind(self.language, tree)
         if self.repair:
             self.repair(tree)

@@ -58,7 +58,7 @@ class Ledger:
         finding, grammar = failure.finding, self._target.language
         siblings = self._by_signature[finding.signature]
         tree: Node | None = None if siblings and not finding.is_vague else decode(grammar.start, failure.data)
-        traits = sorted(self._target.traits(tree)) if tree else []
+        traits = self._traits(tree) if tree else []
         # Until it is reduced, nothing tells a finding from the next with its signature.
         same = next((r for r in siblings if r.reduced and r.explains(finding, traits)), None) or next(
             (r for r in siblings if not r.reduced), None
@@ -77,6 +77,10 @@ class Ledger:
         self._found.add(name)
         siblings.append(record)
         return tree
+
+    def _traits(self, program: Node) -> list[str]:
+        tree = self._target.language.derivation(program)
+        return sorted(self._target.traits(tree)) if tree else []
 
     def _add_hit(self, record: Record, failure: Failure) -> None:
         record.hits += 1
@@ -147,7 +151,7 @@ class Ledger:
         record, grammar = self.records[triaged.record_id], self._target.language
         tree = decode(grammar.start, triaged.data)
         text = grammar.print(tree)
-        record.finding, record.traits = triaged.finding, sorted(self._target.traits(tree))
+        record.finding, record.traits = triaged.finding, self._traits(tree)
         record.reduced, record.confirmed = triaged.reduced, triaged.confirmed
         files = {f"input.{self._target.extension}": text, "stdout.txt": "", "stderr.txt": ""} | triaged.files
         self._work.save(record, files | {"report.md": markdown.report(record, text, files)})

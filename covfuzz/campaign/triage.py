@@ -87,7 +87,9 @@ def shrink(executor: Executor, tree: Node, finding: Finding, is_hasty: bool = Fa
         return [isinstance(result, Outcome) and result.shows(finding) for result in results]
 
     is_deferred = isinstance(first_verdict(tree), Deferred)
-    tree = next((short for short in target.shortcuts(tree, finding) if test([short])[0]), tree)
+    derivation = target.language.derivation(tree)
+    shortcuts = target.shortcuts(derivation, finding) if derivation else ()
+    tree = next((short for short in shortcuts if test([short])[0]), tree)
     yield tree
     if target.reduce:
         yield from target.reduce(tree, test)

@@ -114,9 +114,9 @@ class Worker:
     def _offspring(self, parent: Parent) -> _Program | None:
         start, program = self._target.language.start, None
         for _ in range(_ATTEMPTS):
-            tree = self._breeder.breed(parent.data, self._donor)
+            tree, recipe = self._breeder.breed(parent.data, self._donor)
             try:
-                program = _Program(encode(start, self._target.make_valid(tree)), None, parent)
+                program = _Program(encode(start, self._target.make_valid(tree)), None, parent, recipe)
             except TooDeep:
                 continue
             except Exception:
@@ -149,7 +149,7 @@ class Worker:
             else:
                 is_new = self._defer(program, ran, ran.result)
             if exploring:
-                self._breeder.learn(is_new)
+                self._breeder.learn(program.recipe, is_new)
         return runs
 
     def _defer(self, program: _Program, ran: Ran, deferred: Deferred) -> bool:

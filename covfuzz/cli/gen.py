@@ -21,7 +21,8 @@ from covfuzz.target import Rejected, Target
 @click.option("--lowered", is_flag=True, help="Write what the compiler reads.")
 def gen(chosen: common.Chosen, count: int, out: Path | None, seed: str | None, lowered: bool) -> None:
     """Write new programs. TARGET may be a .lark file."""
-    target = Target(chosen.spec, run=str) if chosen.spec.endswith(".lark") else chosen.target
+    is_grammar = chosen.spec.endswith(".lark")
+    target = Target(chosen.spec, run=str, start=chosen.options.get("start")) if is_grammar else chosen.target
     if count > 1 and not out:
         raise UsageError("more than one program needs --out DIR")
     write = (lowered and target.lower) or target.language.print

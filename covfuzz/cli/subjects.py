@@ -11,7 +11,7 @@ from covfuzz.campaign.messages import Subject
 from covfuzz.cli import common
 from covfuzz.errors import UsageError
 from covfuzz.report.terminal import say
-from covfuzz.store.corpus import program_files, read_program
+from covfuzz.store.corpus import check_seed, program_files
 from covfuzz.store.regressions import known_bugs
 from covfuzz.targets import BUILT_IN
 
@@ -32,7 +32,8 @@ def subjects(
         for taker, own in member.by_target(taken) or [(member, [])]:
             target = taker.target
             for path in own:
-                read_program(target, path)
+                if problem := check_seed(target, path):
+                    say(f"Using a seed as text, since it does not parse: {problem}", aside=True)
             target.generates &= not only_seeds
             # A stand-in has no committed corpus, and the user's seeds alone are what --only-seeds asks for.
             is_alone = no_seeds or taker is not member or (only_seeds and own)

@@ -8,6 +8,7 @@ TARGET_OPTIONS = [
         ["--rejects"], multiple=True, metavar="CLASS", help="Your own: an exception that is no bug."
     ),
     click.Option(["--instrument"], multiple=True, metavar="MODULE", help="Your own: guide by this code."),
+    click.Option(["--start"], metavar="RULE", help="A .lark file: its start rule, if that is not `start`."),
     click.Option(
         ["--apply"], multiple=True, metavar="NAME", help="transform: only this step, or module:Class."
     ),

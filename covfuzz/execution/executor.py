@@ -27,6 +27,7 @@ from covfuzz.target import Deferred, Finding, Outcome, Target
 
 DEFAULT_MEMORY_MB = 4096
 _POLL_MS = 100
+_UNPACK_SECONDS = 60.0
 _INNERMOST_FRAME = re.compile(r'Current thread .*\n  File "(?:.*/)?(.*?)(?:\.py)?", line \d+ in (\S+)')
 _SENT_FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
@@ -119,7 +120,8 @@ class Executor:
         return [next(finished) if isinstance(result, Deferred) else result for result in results]
 
     def unpack(self, tree: Node, finding: Finding | None) -> dict[str, str] | Outcome:
-        files: dict[str, str] | Outcome = self.call(verdict.unpack, encode(self._start, tree), finding)
+        data, timeout = encode(self._start, tree), max(self.timeout, _UNPACK_SECONDS)
+        files: dict[str, str] | Outcome = self.call(verdict.unpack, data, finding, timeout=timeout)
         return files
 
     def call(self, function: Callable[..., Any], *arguments: Any, timeout: float | None = None) -> Any:

@@ -3,7 +3,8 @@
 import traceback
 from typing import Any
 
-from covfuzz.grammar import decode, encode
+from covfuzz.grammar import Node, decode, encode, first_unbound
+from covfuzz.grammar.verbatim import EDITED
 from covfuzz.target import (
     Deferred,
     Finding,
@@ -33,7 +34,17 @@ def run_program(
         verdict = result if isinstance(result, Deferred) else Outcome("ok", note)
     except BaseException as error:
         verdict = judge(target, error)
+        if verdict.label == "wrong-result" and _is_outside_the_language(target, tree):
+            verdict = Outcome("ok", "the result was not judged: the edited text is outside the grammar")
     return verdict, encode(grammar.start, tree) if explore else data
+
+
+def _is_outside_the_language(target: Target, program: Node) -> bool:
+    """A check may count on the grammar and its names, unless the target has asked for edits."""
+    if program.production is not EDITED or target.edits is not None:
+        return False
+    tree = target.language.derivation(program)
+    return tree is None or first_unbound(target.language, tree) is not None
 
 
 def check_batch(target: Target, works: list[Any]) -> list[Outcome]:
@@ -49,7 +60,11 @@ def forget_features(target: Target) -> None:
 
 
 def unpack(target: Target, data: bytes, finding: Finding | None) -> dict[str, str]:
-    return dict(target.unpack(decode(target.language.start, data), finding))
+    grammar = target.language
+    program = decode(grammar.start, data)
+    tree = grammar.derivation(program)
+    is_faithful = tree is not None and (tree is program or grammar.print(tree) == grammar.print(program))
+    return dict(target.unpack(tree if tree and is_faithful else program, finding))
 
 
 def failed(finding: Finding) -> Outcome:

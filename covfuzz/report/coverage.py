@@ -2,6 +2,7 @@
 
 import io
 import os
+import sys
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,7 +11,7 @@ import coverage
 
 from covfuzz.errors import UsageError
 from covfuzz.execution.executor import Executor, Limits
-from covfuzz.execution.instrument import location
+from covfuzz.execution.instrument import import_again, location
 from covfuzz.grammar import encode
 from covfuzz.store.corpus import read_program
 from covfuzz.store.files import write_json
@@ -18,6 +19,7 @@ from covfuzz.store.work import WorkFolder
 from covfuzz.target import Target
 
 _TRACING_SLOWDOWN = 4
+_IMPORT_SECONDS = 120
 _PROGRAMS_PER_SAVE = 100
 
 
@@ -31,9 +33,13 @@ def replay_under_coverage(target: Target, files: Iterable[Path], data_file: Path
             f"{parts}/part", data_suffix=True, branch=True, include=include, config_file=False
         )
         measuring.set_option("run:disable_warnings", ["no-data-collected"])
+        was_imported = not sys.modules.keys().isdisjoint(target.instrument)
         measuring.start()
         target.prepare()
         with Executor(target, Limits(target.timeout * _TRACING_SLOWDOWN)) as executor:
+            if was_imported:
+                executor.call(_import_again, Path.cwd(), timeout=_IMPORT_SECONDS)
+                executor.stop()
             for number, path in enumerate(files):
                 # An executor that dies takes its unsaved data along, and only a finding should kill it.
                 if number % _PROGRAMS_PER_SAVE == 0 or path.parent.parent.name == "findings":
@@ -62,6 +68,13 @@ def summarize(measured: coverage.Coverage, target: Target, work: WorkFolder, pag
 
 def file_patterns(modules: Iterable[str]) -> list[str]:
     return [f"{place}/*" if place.is_dir() else str(place) for place in map(location, modules)]
+
+
+def _import_again(target: Target, folder: Path) -> None:
+    """The harness imported them before the measuring began."""
+    os.chdir(folder)
+    import_again(target.instrument)
+    _save(target)
 
 
 def _save(target: Target) -> None:

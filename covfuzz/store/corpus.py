@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from covfuzz.errors import UsageError
-from covfuzz.grammar import Node, first_unbound
+from covfuzz.grammar import Node, first_unbound, is_verbatim, verbatim
 from covfuzz.grammar.grammar import read_text
 from covfuzz.store.files import visible, write_atomically
 from covfuzz.target import Target
@@ -37,11 +37,24 @@ def read_program(target: Target, path: Path) -> Node:
     """The program in a file, exactly as written."""
     if target.read:
         return target.read(path)
+    if not target.takes_tree:
+        return verbatim(read_text(path, exactly=True))
     tree = target.language.parse(read_text(path), str(path))
     if problem := first_unbound(target.language, tree):
         name, cause = problem
         raise UsageError(f"{path}:{getattr(name, 'line', 1)}:{getattr(name, 'column', 1)}: {name} {cause}")
     return tree
+
+
+def check_seed(target: Target, path: Path) -> str:
+    """Why the seed does not parse, if it can only be used as text. Raises if it cannot be used at all."""
+    program = read_program(target, path)
+    if is_verbatim(program):
+        try:
+            target.language.parse_saved(program.children[0], str(path))
+        except UsageError as error:
+            return str(error)
+    return ""
 
 
 def program_files(target: Target, paths: Iterable[Path]) -> list[Path]:

@@ -9,7 +9,6 @@ from types import ModuleType
 from typing import Any
 
 from covfuzz.errors import UsageError
-from covfuzz.grammar import Grammar
 from covfuzz.target import Target
 
 ROOT = Path(__file__).parents[2]
@@ -68,7 +67,7 @@ def _load_users(spec: str) -> Target:
     target = getattr(module, name, None)
     if not isinstance(target, Target):
         raise UsageError(f"{source} has no covfuzz.Target named {name}")
-    if not isinstance(target.grammar, Grammar):
+    if isinstance(target.grammar, str | Path):
         target.grammar = Path(module.__file__ or "").parent / target.grammar
     return target
 

@@ -30,8 +30,6 @@ def test_a_file_as_windows_saves_it(covfuzz, folder):
         (["fuzz", TARGET, "--time", "soon"], "write one like 90s"),
         (["fuzz", TARGET, "-e", "("], "is no regular expression"),
         (["fuzz", TARGET, "--apply", "X"], "does not take --apply"),
-        (["fuzz", TARGET, "malformed.calc"], "malformed.calc:2:7: found ';'"),
-        (["run", TARGET, "unbound.calc"], "unbound.calc:1:7: x names no value here"),
         (["run", TARGET, "binary.calc"], "binary.calc:1: not UTF-8"),
         (["run", TARGET, "absent.calc"], "absent.calc: no such file"),
         (["run", "calc_harness.py:nothing"], "has no covfuzz.Target named nothing"),
@@ -41,7 +39,7 @@ def test_a_file_as_windows_saves_it(covfuzz, folder):
     ],
 )
 def test_wrong_usage_gets_its_cause(covfuzz, folder, arguments, message):
-    files = {"malformed": b"print 1;\nprint ;", "unbound": b"print x;", "binary": b"\xff", "fine": b"{ }"}
+    files = {"binary": b"\xff", "fine": b"{ }"}
     for name, content in files.items():
         (folder / f"{name}.calc").write_bytes(content)
     assert message in covfuzz(*arguments, status=2).stderr
