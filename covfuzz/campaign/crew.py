@@ -68,7 +68,7 @@ class Crew:
                 connection.close()
             for stream in (1, 2):
                 os.dup2(os.open(self._log(number), os.O_WRONLY | os.O_CREAT | os.O_APPEND), stream)
-            self._scratch(number).mkdir(exist_ok=True)
+            self._scratch(number).mkdir(parents=True, exist_ok=True)
             executor = Executor(self._subject.target, self._settings.limits, self._scratch(number))
             line = Line(executor, theirs, lambda: self.is_stopped)
             Worker(executor, line, self._settings, f"{self._spawned} {salt}", runs).fuzz(seeds, entries)

@@ -40,7 +40,7 @@ class WorkFolder:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Exclusive use, with an empty scratch folder."""
+        """Exclusive use, with no leftovers before or after."""
         try:
             self.path.mkdir(parents=True, exist_ok=True)
             lock = filelock.FileLock(self.path / "lock").acquire(timeout=_LOCK_PATIENCE)
@@ -52,7 +52,6 @@ class WorkFolder:
             raise UsageError(f"{self.path}: {error.strerror}: pass another --work") from None
         with lock:
             self.remove_leftovers()
-            self.scratch.mkdir()
             try:
                 yield
             finally:
@@ -63,13 +62,14 @@ class WorkFolder:
         return filelock.FileLock(self.path / "writer.lock", timeout=_LOCK_PATIENCE)
 
     def is_in_use(self) -> bool:
-        if not self.scratch.exists():
-            return False
         try:
             with filelock.FileLock(self.path / "lock", blocking=False):
                 return False
         except filelock.Timeout:
             return True
+        except OSError:
+            # A folder that cannot be written.
+            return False
 
     def remove_leftovers(self) -> None:
         shutil.rmtree(self.scratch, ignore_errors=True)

@@ -38,7 +38,7 @@ def test_twenty_kills_lose_nothing_and_leave_nothing(campaigns, folder):
             campaigns.until(lambda: written(work) - seen)  # noqa: B023
         time.sleep(rng.uniform(0, 0.5))
         seen |= written(work)
-        if number % 4 == 1:
+        if number % 5 == 2:
             # All at once, as a batch system ends a job.
             for process in campaigns.alive():
                 Path(f"/proc/{process.pid}").exists() and os.kill(process.pid, signal.SIGSTOP)
@@ -47,7 +47,7 @@ def test_twenty_kills_lose_nothing_and_leave_nothing(campaigns, folder):
         os.killpg(campaign.pid, signal.SIGKILL)
         campaign.wait()
         campaigns.until(lambda: not campaigns.alive())
-        assert number % 4 == 1 or not work.scratch.exists() or not any(work.scratch.iterdir())
+        assert number % 5 == 2 or not work.scratch.exists()
         assert seen <= written(work)
         seen = written(work)
         assert all(digest(path.read_text()) == path.stem for path in work.corpus.files())
