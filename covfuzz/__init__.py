@@ -1,7 +1,7 @@
 """covfuzz: a grammar-driven, coverage-guided fuzzer for compilers."""
 
-from covfuzz.feedback import feature
+from covfuzz.feedback import feature, tick
 from covfuzz.grammar import Node
-from covfuzz.target import Deferred, Finding, Rejected, Target
+from covfuzz.target import Deferred, Finding, Passed, Reached, Rejected, Target
 
-__all__ = ["Deferred", "Finding", "Node", "Rejected", "Target", "feature"]
+__all__ = ["Deferred", "Finding", "Node", "Passed", "Reached", "Rejected", "Target", "feature", "tick"]

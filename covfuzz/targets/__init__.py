@@ -1,18 +1,23 @@
 """Finds a target by the name that the user typed. A built-in one is imported only when it is asked for."""
 
-import importlib.util
+import importlib
 import inspect
-import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from covfuzz.errors import UsageError
 from covfuzz.target import Target
+from covfuzz.targets.checks import with_checks
 
-ROOT = Path(__file__).parents[2]
+_PACKAGE = Path(__file__).parents[1]
+# A wheel has grammars/ and corpus/ inside the package, and a checkout has them beside it.
+IS_INSTALLED = (_PACKAGE / "grammars").is_dir()
+ROOT = _PACKAGE if IS_INSTALLED else _PACKAGE.parent
 GRAMMARS = ROOT / "grammars"
+ENTRY_POINT_GROUP = "covfuzz.targets"
+DEFINING_OPTIONS = ("grammar", "start", "rejects", "instrument")
+"""Those that say what a user's target is."""
 
 # Each is a function whose parameters are the target's own command-line options.
 BUILT_IN = {
@@ -28,54 +33,59 @@ BUILT_IN = {
 }
 
 
+def named_targets() -> dict[str, str]:
+    """The built-in targets and those that installed packages register, each with its `module:name`."""
+    from importlib.metadata import entry_points
+
+    points = sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda point: point.name)
+    return BUILT_IN | {p.name: f"{p.module}:{p.attr}" for p in points if p.name not in BUILT_IN}
+
+
 def load_target(spec: str, options: Mapping[str, Any] | None = None) -> Target:
-    """A built-in target, or the one that `file.py:name` or `module:name` names."""
-    found = _load_built_in(spec) if spec in BUILT_IN else _load_users(spec)
-    accepted = () if isinstance(found, Target) else inspect.signature(found).parameters
-    for option in options or {}:
-        if option not in accepted:
-            raise UsageError(f"the target {spec} does not take --{option.replace('_', '-')}")
-    target: Target = found if isinstance(found, Target) else found(**(options or {}))
-    if spec not in BUILT_IN:
-        target.name = spec.rpartition(":")[2]
-    return target
+    """A built-in or registered target, or the one that `file.py:name` or `module:name` names."""
+    options = options or {}
+    if spec in BUILT_IN:
+        return with_checks(make_target(spec, _built_in(spec), options))
+    from covfuzz.targets.harness import load_harness
+
+    place = spec if ":" in spec else named_targets().get(spec)
+    if place is None:
+        choices = f"choose {', '.join(named_targets())}, or give file.py:name"
+        raise UsageError(
+            f"{spec} needs a name: give {spec}:NAME" if "." in spec else f"unknown target {spec!r}: {choices}"
+        )
+    return load_harness(place, target_name(spec, options), options)
 
 
-def corpus_folder(spec: str, corpus: Path | None = None) -> Path:
-    """By default a built-in target's corpus is covfuzz's own, and a user's is under the current folder."""
-    return (corpus or (ROOT if spec in BUILT_IN else Path()) / "corpus") / spec.rpartition(":")[2]
+def make_target(spec: str, make: Callable[..., Target], options: Mapping[str, Any]) -> Target:
+    for option in options.keys() - inspect.signature(make).parameters.keys():
+        raise UsageError(f"the target {spec} does not take --{option.replace('_', '-')}")
+    return make(**options)
 
 
-def _load_built_in(name: str) -> Any:
+def target_name(spec: str, options: Mapping[str, Any] | None = None) -> str:
+    """The name of the target's folders. That of a plain function has its module's, since many are `loads`."""
+    source, _, name = spec.rpartition(":")
+    if source and "grammar" in (options or {}):
+        return f"{Path(source).name.removesuffix('.py')}.{name}"
+    return name
+
+
+def corpus_folder(spec: str, corpus: Path | None = None, options: Mapping[str, Any] | None = None) -> Path:
+    """Where committed programs are written: under the current folder, or in a checkout of covfuzz."""
+    home = ROOT if spec in BUILT_IN and not IS_INSTALLED else Path()
+    return (corpus or home / "corpus") / target_name(spec, options)
+
+
+def shipped_corpus(spec: str, corpus: Path | None = None) -> Path | None:
+    """What an installed covfuzz reads beside `corpus_folder`, and never writes to."""
+    return ROOT / "corpus" / spec if spec in BUILT_IN and IS_INSTALLED and not corpus else None
+
+
+def _built_in(name: str) -> Callable[..., Target]:
     module, _, function = BUILT_IN[name].partition(":")
     try:
-        return getattr(importlib.import_module(module), function)
+        make: Callable[..., Target] = getattr(importlib.import_module(module), function)
     except ModuleNotFoundError as error:
         raise UsageError(f"{name} needs the module {error.name}: pip install 'covfuzz[{name}]'") from None
-
-
-def _load_users(spec: str) -> Target:
-    source, _, name = spec.rpartition(":")
-    if not source:
-        raise UsageError(f"unknown target {spec!r}: choose {', '.join(BUILT_IN)}, or give file.py:name")
-    is_file = source.endswith(".py")
-    sys.path.insert(0, str(Path(source).parent.resolve() if is_file else Path.cwd()))
-    try:
-        module = _import_file(Path(source)) if is_file else importlib.import_module(source)
-    except Exception as error:
-        raise UsageError(f"cannot import {source}: {type(error).__name__}: {error}") from None
-    target = getattr(module, name, None)
-    if not isinstance(target, Target):
-        raise UsageError(f"{source} has no covfuzz.Target named {name}")
-    if isinstance(target.grammar, str | Path):
-        target.grammar = Path(module.__file__ or "").parent / target.grammar
-    return target
-
-
-def _import_file(path: Path) -> ModuleType:
-    """Under a name of its own, since the file's may be that of another module."""
-    spec = importlib.util.spec_from_file_location("_covfuzz_harness", path)
-    assert spec and spec.loader
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+    return make

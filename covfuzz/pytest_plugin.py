@@ -1,0 +1,148 @@
+"""Replays committed programs under pytest, one case a file: `test_toml = replay("harness.py:toml")`."""
+
+import inspect
+import os
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import chdir
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+import pytest
+
+from covfuzz.errors import UsageError
+from covfuzz.execution.executor import Executor
+from covfuzz.grammar import Node
+from covfuzz.store.corpus import read_program
+from covfuzz.store.files import visible
+from covfuzz.store.record import Record
+from covfuzz.target import Outcome, Target
+from covfuzz.targets import BUILT_IN, corpus_folder, load_target, shipped_corpus
+
+_MOST_AT_ONCE = 200
+_RECORD_SUFFIX = ".outcome"
+
+
+def replay(
+    *specs: str,
+    corpus: str | os.PathLike[str] | None = None,
+    open_bugs: Literal["fail", "xfail"] | None = None,
+    **options: Any,
+) -> Callable[..., None]:
+    """A test of each file in the targets' corpora and regressions. Give it a name that starts with `test`.
+
+    Each of `specs` is a TARGET of the command line, and `options` are its options, such as `grammar`.
+    Paths start from the test's folder, or from the nearest one above it that has them.
+
+    A regression that still shows its bug fails. With `open_bugs="xfail"`, which suits a compiler that others
+    fix and is the default for built-in targets, it is an expected failure instead.
+    """
+    if open_bugs not in (None, "fail", "xfail") or not specs or not all(isinstance(s, str) for s in specs):
+        raise TypeError('write replay("harness.py:name"), perhaps with open_bugs="xfail"')
+    here = Path(inspect.stack(0)[1].filename).absolute().parent
+    cases = []
+    for spec in specs:
+        expects_bugs = open_bugs == "xfail" if open_bugs else spec in BUILT_IN
+        replayer = _Replayer(spec, options, here, expects_bugs)
+        given = None if corpus is None else Path(corpus)
+        folder = corpus_folder(spec, given, options)
+        folders = [_home(here, folder) / folder, shipped_corpus(spec, given)]
+        files = {name: path for each in reversed(folders) if each for name, path in _programs(each)}
+        cases += [pytest.param(replayer, path, id=name) for name, path in files.items()]
+        cases += [] if files else [pytest.param(replayer, folders[0], id=folder.name)]
+
+    @pytest.mark.parametrize(("replayer", "path"), cases)
+    def test(request: pytest.FixtureRequest, replayer: _Replayer, path: Path) -> None:
+        __tracebackhide__ = True
+        try:
+            problem = replayer.problem(path, request)
+        except UsageError as error:
+            problem = str(error)
+        if problem:
+            pytest.fail(problem, pytrace=False)
+
+    return test
+
+
+def _home(here: Path, *paths: str | Path) -> Path:
+    return next((home for home in (here, *here.parents) if all((home / p).exists() for p in paths)), here)
+
+
+def _programs(folder: Path) -> Iterator[tuple[str, Path]]:
+    for path in [*visible(folder), *visible(folder / "regressions")]:
+        if path.is_file() and path.suffix != _RECORD_SUFFIX:
+            yield str(path.relative_to(folder.parent)), path
+
+
+class _Replayer:
+    def __init__(self, spec: str, options: Mapping[str, Any], here: Path, expects_bugs: bool) -> None:
+        self._spec, self._options, self._expects_bugs = spec, options, expects_bugs
+        source = spec.rpartition(":")[0]
+        needed = [source] if source.endswith(".py") else []
+        self._home = _home(here, *needed, *([options["grammar"]] if "grammar" in options else []))
+        self._results: dict[Path, tuple[Node, Outcome] | UsageError] = {}
+
+    @cached_property
+    def _target(self) -> Target:
+        try:
+            with chdir(self._home):
+                target = load_target(self._spec, self._options)
+                target.compiler()
+        except UsageError as error:
+            if self._spec in BUILT_IN and not os.environ.get("CI"):
+                pytest.skip(str(error))
+            raise
+        return target
+
+    def problem(self, path: Path, request: pytest.FixtureRequest) -> str:
+        """Why the case fails, if it does."""
+        if not path.is_file():
+            return f"{path} holds no programs: `covfuzz cmin` and `covfuzz keep` put them there"
+        target = self._target.for_file(path)
+        if path not in self._results:
+            self._run(target, self._upcoming(target, path, request))
+        if isinstance(result := self._results.pop(path), UsageError):
+            raise result
+        tree, outcome = result
+        details = outcome.finding.details if outcome.finding else outcome.message
+        failure = "" if outcome.passes else f"{path}: {outcome.label}: {outcome.summary}\n\n{details}"
+        if path.parent.name != "regressions" or outcome.status == "harness-error":
+            return failure
+        record, compiler = Record.load(path.with_suffix(_RECORD_SUFFIX)), target.compiler()
+        if self._expects_bugs and record.expects(outcome, compiler):
+            pytest.xfail(f"open in {compiler or target.name}: {outcome.summary}")
+        if reason := target.cannot_show(tree, record.finding):
+            pytest.skip(reason)
+        if not self._expects_bugs:
+            return failure
+        bug = f"the {record.finding.kind} in {record.finding.culprit}"
+        if compiler == record.compiler:
+            return (
+                f"{bug} is gone, and the outcome is {outcome.label}. If it was fixed, move {path} up a folder"
+            )
+        warnings.warn(f"{bug} of {record.compiler} does not show in {compiler}", stacklevel=1)
+        return ""
+
+    def _upcoming(self, target: Target, path: Path, request: pytest.FixtureRequest) -> list[Path]:
+        """This file and the next selected ones, since some checks are only quick in batches."""
+        items = request.session.items
+        cases = (
+            item.callspec.params for item in items[items.index(request.node) :] if hasattr(item, "callspec")
+        )
+        paths = dict.fromkeys([path, *(case["path"] for case in cases if case.get("replayer") is self)])
+        pending = [p for p in paths if p not in self._results and self._target.for_file(p) is target]
+        return pending[:_MOST_AT_ONCE]
+
+    def _run(self, target: Target, paths: list[Path]) -> None:
+        trees = {}
+        for path in paths:
+            try:
+                trees[path] = read_program(target, path)
+            except UsageError as error:
+                self._results[path] = error
+        with chdir(self._home):
+            target.prepare()
+        with Executor(target) as executor:
+            outcomes = executor.check(list(trees.values()))
+        self._results |= zip(trees, zip(trees.values(), outcomes, strict=True), strict=True)
