@@ -2,7 +2,8 @@
 
 import importlib
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -45,7 +46,7 @@ def load_target(spec: str, options: Mapping[str, Any] | None = None) -> Target:
     """A built-in or registered target, or the one that `file.py:name` or `module:name` names."""
     options = options or {}
     if spec in BUILT_IN:
-        return with_checks(make_target(spec, _built_in(spec), options))
+        return _load_built_in(spec, options)
     from covfuzz.targets.harness import load_harness
 
     place = spec if ":" in spec else named_targets().get(spec)
@@ -82,10 +83,18 @@ def shipped_corpus(spec: str, corpus: Path | None = None) -> Path | None:
     return ROOT / "corpus" / spec if spec in BUILT_IN and IS_INSTALLED and not corpus else None
 
 
-def _built_in(name: str) -> Callable[..., Target]:
+def _load_built_in(name: str, options: Mapping[str, Any]) -> Target:
     module, _, function = BUILT_IN[name].partition(":")
+    with _needing_extra(name):
+        target = make_target(name, getattr(importlib.import_module(module), function), options)
+    target.compiler = _needing_extra(name)(target.compiler)
+    target.prepare = _needing_extra(name)(target.prepare)
+    return with_checks(target)
+
+
+@contextmanager
+def _needing_extra(name: str) -> Iterator[None]:
     try:
-        make: Callable[..., Target] = getattr(importlib.import_module(module), function)
+        yield
     except ModuleNotFoundError as error:
         raise UsageError(f"{name} needs the module {error.name}: pip install 'covfuzz[{name}]'") from None
-    return make

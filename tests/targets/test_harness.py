@@ -113,3 +113,9 @@ def test_a_mistake_is_named(project, source, spec, options, message):
     project(mine=source)
     with pytest.raises(UsageError, match=re.escape(message)):
         load_target(spec, options).prepare()
+
+
+def test_a_built_in_target_names_its_missing_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "llvmlite.binding", None)
+    with pytest.raises(UsageError, match=re.escape("pip install 'covfuzz[shuffle]'")):
+        load_target("shuffle").compiler()
