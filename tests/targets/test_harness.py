@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from covfuzz.errors import UsageError
-from covfuzz.targets import corpus_folder, load_target, named_targets
+from covfuzz.targets import BUILT_IN, corpus_folder, load_target, named_targets
 
 LOOPS = "def parse(text):\n    for word in text.split():\n        re.match('a', word)\n"
 
@@ -115,7 +115,9 @@ def test_a_mistake_is_named(project, source, spec, options, message):
         load_target(spec, options).prepare()
 
 
-def test_a_built_in_target_names_its_missing_extra(monkeypatch):
-    monkeypatch.setitem(sys.modules, "llvmlite.binding", None)
-    with pytest.raises(UsageError, match=re.escape("pip install 'covfuzz[shuffle]'")):
-        load_target("shuffle").compiler()
+@pytest.mark.parametrize("source", ["import absent", harness("int, prepare=lambda: __import__('absent')")])
+def test_a_built_in_target_names_its_missing_extra(project, monkeypatch, source):
+    sys.path.append(str(project(built_in=f"{source}\nmake = lambda: mine")))
+    monkeypatch.setitem(BUILT_IN, "new", "built_in:make")
+    with pytest.raises(UsageError, match=re.escape("needs the module absent: pip install 'covfuzz[new]'")):
+        load_target("new").prepare()
