@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from background import Campaigns
 from hypothesis import settings
 
 from covfuzz.errors import UsageError
@@ -55,8 +56,17 @@ def programs():
 def folder(tmp_path):
     """A user's folder, with the toy compiler in it."""
     path = tmp_path / "my földer"
-    shutil.copytree(TOY, path, ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(TOY, path, ignore=shutil.ignore_patterns("__pycache__", "background.py"))
     return path
+
+
+@pytest.fixture
+def campaigns(folder):
+    campaigns = Campaigns(folder)
+    yield campaigns
+    for campaign in campaigns.started:
+        campaign.kill()
+        campaign.communicate()
 
 
 @pytest.fixture

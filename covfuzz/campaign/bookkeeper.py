@@ -12,6 +12,7 @@ from covfuzz.campaign.pool import Pool
 from covfuzz.errors import UsageError
 from covfuzz.execution import process
 from covfuzz.grammar import Node, decode
+from covfuzz.grammar.verbatim import EDITED
 from covfuzz.store.feature_cache import Entry
 from covfuzz.store.status import Status
 from covfuzz.target import Outcome
@@ -110,8 +111,9 @@ class Bookkeeper:
         self.run.events[event] += 1
         self._status.last_discovery = time.time()
 
-    def _note_productions(self, tree: Node) -> None:
-        used = {node.production for node in tree.walk()}
+    def _note_productions(self, program: Node) -> None:
+        tree = None if program.production is EDITED else self._grammar.derivation(program)
+        used = {node.production for node in tree.walk()} if tree else set()
         self.run.ticks[PRODUCTIONS] += Counter(map(repr, used))
 
     def note_restart(self, notice: str) -> None:

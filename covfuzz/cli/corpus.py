@@ -44,7 +44,7 @@ def cmin(
         )
     chosen_files = cover(reached, limit)
     # New entries first, so that an interruption loses no coverage.
-    kept = {path if path in old else committed.add(read_text(path)) for path in chosen_files}
+    kept = {path if path in old else committed.add(read_text(path, exactly=True)) for path in chosen_files}
     for path in old:
         if path not in reached:
             say(f"{path} fails here, and was left alone", aside=True)

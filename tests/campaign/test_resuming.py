@@ -50,7 +50,7 @@ def test_twenty_kills_lose_nothing_and_leave_nothing(campaigns, folder):
         assert number % 5 == 2 or not work.scratch.exists()
         assert seen <= written(work)
         seen = written(work)
-        assert all(digest(path.read_text()) == path.stem for path in work.corpus.files())
+        assert all(digest(path.read_bytes().decode()) == path.stem for path in work.corpus.files())
         assert all(work.input(record).read_text() for record in work.records(fail))
         work.status(fail)
         assert runs <= (runs := campaigns.runs("buggy"))

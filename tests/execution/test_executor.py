@@ -1,11 +1,15 @@
 import ctypes
 import os
+import signal
 import sys
+import time
 
 import pytest
 
 import covfuzz
 from covfuzz.execution.executor import Executor, Limits
+from covfuzz.execution.serving import restart_clock
+from covfuzz.grammar import encode
 
 
 def spin():
@@ -86,3 +90,55 @@ def test_output_is_captured_and_files_stay_in_the_scratch_folder(calc, tmp_path,
         assert executor.output()["stdout.txt"] == "hello\n"
         assert (executor.scratch / "litter").exists()
     assert not list(tmp_path.iterdir())
+
+
+def test_in_one_round_trip_each_program_gets_its_own_verdict(calc):
+    target = covfuzz.Target(calc, lambda text: BEHAVIOURS[number(text)](), rejects=[ValueError])
+    programs = [encode(calc.start, calc.parse(f"print {n};")) for n in (1, 4, 2, 5, 7, 1)]
+    with Executor(target, Limits(timeout=0.1)) as executor:
+        labels = [ran.result.label for ran in executor.run_all(programs)]
+    assert labels == ["ok", "crash", "rejected", "crash", "hang", "ok"]
+
+
+def test_a_target_that_kills_itself_is_no_outside_accident(calc):
+    [outcome] = check(calc, covfuzz.Target(calc, lambda text: signal.raise_signal(signal.SIGKILL)), 1)
+    assert (outcome.label, outcome.summary) == ("crash", "killed by SIGKILL")
+
+
+def burn(seconds):
+    end = time.process_time() + seconds
+    while time.process_time() < end:
+        pass
+
+
+def test_a_target_that_is_starved_of_cpu_does_not_hang(calc):
+    """It is busy for half its timeout, spread over ten timeouts on the clock."""
+
+    def run(text):
+        for _ in range(5):
+            burn(0.015)
+            time.sleep(0.3)
+
+    with Executor(covfuzz.Target(calc, run), Limits(timeout=0.15)) as executor:
+        assert executor.check([calc.parse("print 1;")])[0].label == "ok"
+
+
+def test_each_part_of_a_long_run_can_have_its_own_time(calc):
+    def run(text):
+        for _ in range(3):
+            if number(text) == "1":
+                restart_clock()
+            burn(0.15)
+
+    assert [outcome.label for outcome in check(calc, covfuzz.Target(calc, run), 1, 2)] == ["ok", "hang"]
+
+
+def test_a_flood_of_output_is_cut_while_it_runs(calc):
+    def run(text):
+        os.write(1, bytes(1 << 23) + b"the end")
+        while os.fstat(1).st_size > 1 << 20:
+            time.sleep(0.01)
+
+    with Executor(covfuzz.Target(calc, run)) as executor:
+        assert executor.check([calc.parse("print 1;")])[0].label == "ok"
+        assert executor.output()["stdout.txt"].endswith("the end")

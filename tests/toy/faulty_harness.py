@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 import time
+from itertools import pairwise
 from pathlib import Path
 
 import covfuzz
@@ -20,13 +21,7 @@ def hang_in_python():
 
 def flood():
     while True:
-        os.write(1, b"x" * 65536)
-        (HERE / "largest-output").write_text(str(max(os.fstat(1).st_size, largest_output())))
-
-
-def largest_output():
-    path = HERE / "largest-output"
-    return int(path.read_text() or 0) if path.exists() else 0
+        os.write(1, b"x" * 4096)
 
 
 def eat_memory():
@@ -75,7 +70,7 @@ FAULTS = {
 
 def run(text):
     numbers = re.findall(r"\d+", text)
-    for pair in zip(numbers, numbers[1:], strict=False):  # noqa: RUF007
+    for pair in pairwise(numbers):
         covfuzz.feature(*pair)
     if "print 7;" in text:
         FAULTS[os.environ["FAULT"]]()
@@ -88,7 +83,7 @@ def run_with_many_bugs(text):
 
 
 def target(function):
-    return covfuzz.Target("calc.lark", function, extension="calc", size=12, takes_tree=False, timeout=0.2)
+    return covfuzz.Target("calc.lark", function, extension="calc", size=12, edits=0, timeout=0.2)
 
 
 faulty, buggy, stalled = target(run), target(run_with_many_bugs), target(str)

@@ -1,3 +1,5 @@
+"""Campaigns that run beside a test."""
+
 import json
 import os
 import subprocess
@@ -7,7 +9,6 @@ import uuid
 from contextlib import suppress
 
 import psutil
-import pytest
 
 
 def until(condition, seconds=60):
@@ -57,12 +58,3 @@ class Campaigns:
         path = self._folder / ".covfuzz" / name / "status.json"
         saved = json.loads(path.read_text()) if path.exists() else {}
         return sum(sum(saved[part]["outcomes"].values()) for part in ("run", "earlier") if saved)
-
-
-@pytest.fixture
-def campaigns(folder):
-    campaigns = Campaigns(folder)
-    yield campaigns
-    for campaign in campaigns.started:
-        campaign.kill()
-        campaign.communicate()
