@@ -24,7 +24,9 @@ EXTRAS := bufferize opencl
 COMMA := ,
 NAMED := $(subst $(COMMA), ,$(TARGET))
 NEEDED := $(if $(filter all,$(NAMED)),$(EXTRAS),$(filter $(EXTRAS),$(NAMED)))
+TESTED := $(READY) $(if $(DACE),,$(EXTRAS:%=$(READY)-%))
 
+.NOTPARALLEL:
 .PHONY: help setup fuzz replay test bench lint
 
 help: ## List the commands
@@ -48,11 +50,11 @@ $(READY)-%: $(READY)
 fuzz: $(READY) $(NEEDED:%=$(READY)-%) ## Fuzz TARGET=validate (or dace, all, a,b) for TIME=60s, with JOBS= and ARGS=
 	@exec $(BIN)/covfuzz fuzz "$(TARGET)" --time $(TIME) $(WORK) $(if $(JOBS),--jobs $(JOBS)) $(ARGS)
 
-replay: $(READY) ## Replay the corpus and the regressions of every target
+replay: $(TESTED) ## Replay the corpus and the regressions of every target
 	$(BIN)/pytest tests/test_corpus.py $(ARGS)
 
-test: $(READY) ## Run the tests, the replay among them
-	$(BIN)/pytest $(ARGS)
+test: $(TESTED) ## Run the tests, the replay among them
+	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile $(ARGS)
 
 bench: $(READY) ## Measure the batched builds beside DaCe's own, and how many programs are accepted
 	$(BIN)/python benchmarks/dace_speed.py

@@ -229,7 +229,7 @@ class Target:
     forget_features: Callable[[], object] = lambda: None
     """For a target that reports each feature only once in a process: makes it report them all again."""
 
-    check_batch: Callable[[list[Any]], Sequence[Finding | Reached | None]] | None = None
+    check_batch: Callable[[list[Any]], Sequence[Finding | Rejected | Reached | None]] | None = None
     """Gives a verdict on the work of each of several `Deferred`s. A batch that dies is bisected."""
     batch_size: int = 32
     explain_death: Callable[[str], Finding | None] = lambda stderr: None

@@ -153,6 +153,7 @@ class Ledger:
         text = grammar.print(tree)
         record.finding, record.traits = triaged.finding, self._traits(tree)
         record.reduced, record.confirmed = triaged.reduced, triaged.confirmed
+        record.is_unconfirmable = triaged.is_unconfirmable
         files = {f"input.{self._target.extension}": text, "stdout.txt": "", "stderr.txt": ""} | triaged.files
         self._work.save(record, files | {"report.md": markdown.report(record, text, files)})
         if record.reduced:

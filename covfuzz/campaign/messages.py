@@ -73,6 +73,7 @@ class Triaged:
     files: dict[str, str]
     reduced: bool
     confirmed: bool
+    is_unconfirmable: bool = False
 
 
 @dataclass

@@ -13,6 +13,7 @@ from covfuzz.grammar import Node, decode
 from covfuzz.store import feature_cache
 from covfuzz.store.feature_cache import Entry
 from covfuzz.store.tally import Tally
+from covfuzz.targets import DEFINING_OPTIONS
 
 _WORTH_CULLING = 100
 _HEAD_START_SECONDS, _UNMEASURED_SHARE = 10.0, 0.5
@@ -89,7 +90,8 @@ class Pool:
                 holders[entry.features] -= 1
                 redundant.append(path)
         # Under a target's options, or without features, a file may only seem to add nothing.
-        spare = self._spare if self.entries and not self._subject.options else set()
+        is_narrowed = self._subject.options.keys() - set(DEFINING_OPTIONS)
+        spare = self._spare if self.entries and not is_narrowed else set()
         doomed = {*redundant, *spare} - set(self._subject.seeds)
         if len(doomed) < _WORTH_CULLING:
             return 0

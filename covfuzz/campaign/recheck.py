@@ -40,6 +40,6 @@ def _judge(executor: Executor, record: Record, tree: Node, outcome: Outcome) -> 
         return "unknown", f"harness error: {outcome.summary}"
     if obstacle := executor.target.cannot_show(tree, record.finding):
         return "unknown", obstacle
-    if not record.confirmed:
+    if not (record.confirmed or record.is_unconfirmable):
         return "unknown", "it does not show now, but it was never confirmed"
     return "fixed", f"now rejected: {outcome.summary}" if outcome.status == "rejected" else ""

@@ -51,16 +51,19 @@ def triage(executor: Executor, task: Task, is_stopped: Callable[[], bool]) -> tu
     if isinstance(files, Outcome):
         problem = files.message or files.summary
         files = {}
-    confirmed = False
+    confirmed = is_unconfirmable = False
     if repeated and not is_stopped() and not problem:
-        confirmed, output = run_reproducer(executor, files, is_stopped)
-        confirmed &= not _is_broken_script(output.get("stderr.txt", ""), finding)
-        if not output:
+        fails, output = run_reproducer(executor, files, is_stopped)
+        confirmed = bool(fails) and not _is_broken_script(output["stderr.txt"], finding)
+        if fails is None and not is_stopped():
             executor.stop()
-            confirmed, output = bool(_shown(executor, tree, finding)), executor.output()
+            shows = bool(_shown(executor, tree, finding))
+            confirmed, is_unconfirmable = shows and not output, shows and bool(output)
+            output = output or executor.output()
         files = output | files
     is_finished = task.reduces and (confirmed or not is_stopped())
-    return Triaged(task.record_id, encode(start, tree), finding, files, is_finished, confirmed), problem
+    data = encode(start, tree)
+    return Triaged(task.record_id, data, finding, files, is_finished, confirmed, is_unconfirmable), problem
 
 
 def _is_broken_script(stderr: str, finding: Finding) -> bool:
@@ -105,11 +108,11 @@ def _confine(parent: int, memory_mb: int) -> None:
 
 def run_reproducer(
     executor: Executor, files: Mapping[str, str], is_stopped: Callable[[], bool] = lambda: False
-) -> tuple[bool, dict[str, str]]:
-    """Whether the script among `files` shows a bug, and what it printed. No output means no script."""
+) -> tuple[bool | None, dict[str, str]]:
+    """Whether the script among `files` shows a bug, if it can tell, and what it printed, if it exists."""
     script = next((name for name in _INTERPRETERS if name in files), None)
     if script is None:
-        return False, {}
+        return None, {}
     with tempfile.TemporaryDirectory(dir=executor.scratch, ignore_cleanup_errors=True) as name:
         folder = Path(name)
         for file, content in files.items():
@@ -134,4 +137,4 @@ def run_reproducer(
             has_ended = watchdog.is_dead()
             child.returncode = process.kill(child.pid)
             texts = {file: text.replace(f"{name}/", "") for file, text in output.texts().items()}
-        return has_ended and child.returncode not in (0, CANNOT_REPRODUCE), texts
+        return None if child.returncode == CANNOT_REPRODUCE else has_ended and child.returncode != 0, texts

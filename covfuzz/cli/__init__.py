@@ -6,7 +6,7 @@ import sys
 
 import click
 
-from covfuzz.cli import corpus, findings, fuzz, gen, run, status, tmin, unpack
+from covfuzz.cli import completion, corpus, findings, fuzz, gen, init, run, status, targets, tmin, unpack
 from covfuzz.errors import UsageError
 
 
@@ -18,7 +18,9 @@ def covfuzz() -> None:
 
 for command in (
     fuzz.fuzz,
-    fuzz.targets,
+    targets.targets,
+    init.init,
+    completion.completion,
     gen.gen,
     run.run,
     tmin.tmin,

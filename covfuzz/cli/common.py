@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from covfuzz.cli.completion import complete_target
 from covfuzz.cli.target_options import TARGET_OPTIONS
 from covfuzz.target import Target
 
@@ -91,11 +92,20 @@ class Chosen:
             groups.setdefault(self.target.for_file(path).name, []).append(path)
         return [(self.for_file(files[0]), files) for files in groups.values()]
 
+    def defining_flags(self) -> list[str]:
+        """The options that say what a user's target is, as they are typed."""
+        from covfuzz.targets import DEFINING_OPTIONS
+
+        given = {name: self.options.get(name, ()) for name in DEFINING_OPTIONS}
+        values = {name: [value] if isinstance(value, str) else value for name, value in given.items()}
+        return [word for name in values for value in values[name] for word in (f"--{name}", value)]
+
     def committed(self, corpus: Path | None) -> "Committed":
         from covfuzz.store.regressions import Committed
-        from covfuzz.targets import corpus_folder
+        from covfuzz.targets import corpus_folder, shipped_corpus
 
-        return Committed(corpus_folder(self.spec, corpus), self.target.extension)
+        folder = corpus_folder(self.spec, corpus, self.options)
+        return Committed(folder, self.target.extension, shipped_corpus(self.spec, corpus))
 
     def work(self, root: Path) -> "WorkFolder":
         from covfuzz.store.work import WorkFolder
@@ -121,7 +131,8 @@ def target_command(**settings: Any) -> Callable[[Callable[..., None]], click.Com
             function(Chosen(target, options), **values)
 
         command: click.Command = click.command(**settings)(callback)
-        command.params = [click.Argument(["target"]), *command.params, *TARGET_OPTIONS]
+        argument = click.Argument(["target"], shell_complete=complete_target)
+        command.params = [argument, *command.params, *TARGET_OPTIONS]
         if all(parameter.name != "work" for parameter in command.params):
             # So that a script can pass one work folder to every command.
             command.params.append(click.Option(["--work"], expose_value=False, hidden=True))

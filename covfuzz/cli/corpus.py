@@ -29,6 +29,7 @@ def cmin(
     from covfuzz.campaign.minimize import cover, measure, union
     from covfuzz.execution.instrument import instrument
     from covfuzz.report.terminal import say, with_progress
+    from covfuzz.targets import DEFINING_OPTIONS
 
     committed = chosen.committed(corpus)
     old = committed.files()
@@ -45,10 +46,11 @@ def cmin(
     chosen_files = cover(reached, limit)
     # New entries first, so that an interruption loses no coverage.
     kept = {path if path in old else committed.add(read_text(path, exactly=True)) for path in chosen_files}
+    is_narrowed = chosen.options.keys() - set(DEFINING_OPTIONS)
     for path in old:
         if path not in reached:
             say(f"{path} fails here, and was left alone", aside=True)
-        elif path not in kept and not chosen.options:
+        elif path not in kept and path.parent == committed.folder and not is_narrowed:
             # Under a target's options, an entry may only seem to add nothing.
             path.unlink()
     features = union(reached[path] for path in chosen_files).bit_count()

@@ -102,7 +102,9 @@ def keep(ids: tuple[str, ...], work: Path, corpus: Path | None) -> None:
         if row.record.flaky:
             raise UsageError(f"{row.record.id} is flaky, so it cannot be a regression test")
         program = row.work.input(row.record)
-        committed = Committed(corpus_folder(row.record.target, corpus), program.suffix[1:])
+        committed = Committed(
+            corpus_folder(row.record.target, corpus, row.record.options), program.suffix[1:]
+        )
         say(f"Kept as {committed.keep(row.record, program.read_bytes())}")
 
 

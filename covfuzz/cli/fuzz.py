@@ -1,4 +1,4 @@
-"""The commands `fuzz` and `targets`."""
+"""The command `fuzz`."""
 
 import json
 import os
@@ -113,7 +113,8 @@ def fuzz(chosen: common.Chosen, work: Path, as_json: bool, **given: Any) -> None
     every = overview.overviews(work, given["corpus"])
     parts = [part for part in every if part.work.path in {subject.work.path for subject in fuzzed}]
     rows = [row for part in parts for row in part.rows]
-    say(_summary(director.statuses, parts, work, is_brief=display.is_live and not as_json), aside=as_json)
+    is_brief = display.is_live and not as_json
+    say(_summary(director.statuses, parts, work, chosen.defining_flags(), is_brief), aside=as_json)
     try:
         write_page(every, work / common.REPORT, common.command_line())
         say(f"The report is {work / common.REPORT}", aside=as_json)
@@ -134,7 +135,9 @@ def fuzz(chosen: common.Chosen, work: Path, as_json: bool, **given: Any) -> None
         sys.exit(1)
 
 
-def _summary(statuses: list["Status"], parts: list["Overview"], work: Path, is_brief: bool) -> str:
+def _summary(
+    statuses: list["Status"], parts: list["Overview"], work: Path, flags: list[str], is_brief: bool
+) -> str:
     """A brief one leaves out what the dashboard still shows."""
     from covfuzz.report.dashboard import status_line
     from covfuzz.report.listing import rank
@@ -155,20 +158,10 @@ def _summary(statuses: list["Status"], parts: list["Overview"], work: Path, is_b
     if rows:
         steps.append((["findings", rows[0].record.id], "read one, with its reproducer"))
         steps.append((["keep", rows[0].record.id], "make it a regression test"))
-    steps += [(["cmin", status.target], "merge its corpus into the committed one") for status in statuses[:1]]
+    steps += [
+        (["cmin", status.target, *flags], "merge its corpus into the committed one")
+        for status in statuses[:1]
+    ]
     tail = [] if work == Path(".covfuzz") else ["--work", str(work)]
     lines += ["", "Next:", *(f"  {common.command_line(*words, *tail)}  # {why}" for words, why in steps)]
     return "\n".join(lines)
-
-
-@click.command()
-def targets() -> None:
-    """List the built-in targets, each with its compiler's version or what to install."""
-    from covfuzz.targets import BUILT_IN, load_target
-
-    for name in BUILT_IN:
-        try:
-            state = load_target(name).compiler()
-        except UsageError as error:
-            state = f"not available: {error}"
-        click.echo(f"{name:10} {state}")

@@ -44,7 +44,7 @@ def subjects(
                 member.options,
                 own,
                 [] if is_alone else committed.files(),
-                known_bugs(committed.folder),
+                known_bugs(committed.shipped, committed.folder),
             )
             if only_seeds and not (own or subject.committed or subject.work.corpus.files()):
                 raise UsageError(f"{member.spec} has no seeds to mutate: name some files after the target")

@@ -22,4 +22,12 @@ TARGET_OPTIONS = [
     click.Option(["--num-elts"], type=int, help="shuffle: only vectors of this many lanes."),
     click.Option(["--min-num-inputs"], type=int, help="shuffle: at least this many input vectors."),
     click.Option(["--max-num-inputs"], type=int, help="shuffle: at most this many input vectors."),
+    click.Option(["--mlir-opt"], metavar="PATH", help="bufferize: this mlir-opt, in place of IREE's MLIR."),
+    click.Option(["--platform"], multiple=True, metavar="NAME", help="opencl: only this platform."),
+    click.Option(["--device"], multiple=True, metavar="NAME", help="opencl: only this device."),
+    click.Option(["--gsize"], metavar="X,Y,Z", help="opencl: the global size of a .cl file."),
+    click.Option(["--lsize"], metavar="X,Y,Z", help="opencl: the local size of a .cl file."),
+    click.Option(
+        ["--buffer-size"], type=click.IntRange(1), metavar="N", help="opencl: elements in its buffers."
+    ),
 ]

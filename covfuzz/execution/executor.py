@@ -13,7 +13,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from multiprocessing.connection import Pipe
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import psutil
@@ -56,6 +56,9 @@ _Reply = tuple[Any, bytes, tuple[tuple[str, str], ...], float]
 
 class Executor:
     """Call `target.prepare()` first: every restart is a fork of this process."""
+
+    serving_limits: ClassVar[Limits | None] = None
+    """In an executor's own process, its limits: for a target that starts executors of its own."""
 
     def __init__(self, target: Target, limits: Limits | None = None, scratch: Path | None = None) -> None:
         self.target = target
@@ -134,7 +137,9 @@ class Executor:
 
     def cpu_seconds(self) -> float:
         """Of this process and all its executors so far."""
-        return process.cpu_seconds() + process.cpu_seconds_of([psutil.Process(self.pid)] if self.pid else [])
+        return process.cpu_seconds() + process.cpu_seconds_of(
+            process.with_children(self.pid) if self.pid else []
+        )
 
     def resident_mb(self) -> int:
         return psutil.Process(self.pid).memory_info().rss >> 20 if self.pid else 0
@@ -203,6 +208,7 @@ class Executor:
 
         def serve() -> None:
             self._connection.close()
+            Executor.serving_limits = self.limits
             serving.isolate(self.scratch, self._output, self.limits.memory_mb)
             serving.serve(self.target, theirs, self._position)
 

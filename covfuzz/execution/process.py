@@ -8,6 +8,7 @@ import sys
 import traceback
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
@@ -84,6 +85,14 @@ def end_orphans(spared: Collection[int] = ()) -> int:
 def family(pid: int) -> list[psutil.Process]:
     root = psutil.Process(pid)
     return [root, *root.children(recursive=True)]
+
+
+def with_children(pid: int) -> list[psutil.Process]:
+    """Far quicker than `family`, which reads the whole table of processes."""
+    members = [psutil.Process(pid)]
+    with suppress(OSError, psutil.Error):
+        members += map(psutil.Process, map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split()))
+    return members
 
 
 def cpu_seconds_of(processes: Collection[psutil.Process]) -> float:

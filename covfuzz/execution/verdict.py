@@ -50,7 +50,7 @@ def _is_outside_the_language(target: Target, program: Node) -> bool:
 def check_batch(target: Target, works: list[Any]) -> list[Outcome]:
     assert target.check_batch
     return [
-        failed(result) if isinstance(result, Finding) else Outcome("ok", reached=result or Reached())
+        judge(target, result) if isinstance(result, Exception) else Outcome("ok", reached=result or Reached())
         for result, _ in zip(target.check_batch(works), works, strict=True)
     ]
 

@@ -9,7 +9,7 @@ from covfuzz.report.terminal import say
 from covfuzz.store.record import Record
 from covfuzz.store.regressions import known_bugs
 from covfuzz.store.work import WorkFolder
-from covfuzz.targets import corpus_folder
+from covfuzz.targets import corpus_folder, shipped_corpus
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,7 @@ class Listed:
             **{f"muted: {mute.reason}": True for mute in self.mutes[:1]},
             f"fixed in {record.fixed_in}" if record.fixed_in else "fixed": record.fixed_in is not None,
             "flaky": record.flaky,
+            "unconfirmed: its reproducer cannot run here": record.is_unconfirmable,
             "not yet reduced": not record.reduced,
         }
         return [mark for mark, applies in marks.items() if applies]
@@ -76,7 +77,10 @@ def name_damage(path: Path, cause: str) -> None:
 
 def listed(work: WorkFolder, corpus: Path | None, new: Collection[str]) -> list[Listed]:
     records, muted = work.records(name_damage), work.muted(name_damage)
-    regressions = known_bugs(corpus_folder(records[0].target, corpus)) if records else []
+    if not records:
+        return []
+    spec, options = records[0].target, records[0].options
+    regressions = known_bugs(shipped_corpus(spec, corpus), corpus_folder(spec, corpus, options))
     rows = []
     for record in records:
         mutes = [mute for mute in muted if mute.id == record.id or record.is_among([mute])]

@@ -26,6 +26,8 @@ class Record:
     reduced: bool = False
     confirmed: bool = False
     """It failed again in a fresh process: by its reproducer, if the target writes one."""
+    is_unconfirmable: bool = False
+    """It fails again in a fresh executor, but its reproducer cannot tell on this machine."""
     merged: list[str] = field(default_factory=list)
     """The ids of findings that turned out to be this one."""
     fixed_in: str | None = None
@@ -35,7 +37,7 @@ class Record:
 
     @property
     def flaky(self) -> bool:
-        return self.reduced and not self.confirmed
+        return self.reduced and not (self.confirmed or self.is_unconfirmable)
 
     def explains(self, finding: Finding, traits: Collection[str]) -> bool:
         """Whether another failure is this bug again."""

@@ -1,5 +1,6 @@
 """The committed programs of a target: a corpus that passes, and inputs that once showed a bug."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,9 +13,16 @@ _RECORD_SUFFIX = ".outcome"
 
 @dataclass(frozen=True)
 class Committed(Corpus):
+    shipped: Path | None = None
+    """A second folder, which is only read."""
+
+    def files(self) -> list[Path]:
+        return _merged([self.shipped, self.folder], f"*.{self.extension}")
+
     def regressions(self) -> dict[Path, Record]:
         """Some may be in the compiler's own format."""
-        inputs = [path for path in visible(self.folder / "regressions") if path.suffix != _RECORD_SUFFIX]
+        inputs = _merged([self.shipped, self.folder], "regressions/*")
+        inputs = [path for path in inputs if path.suffix != _RECORD_SUFFIX]
         inputs = [
             path for path in inputs if path.suffix == f".{self.extension}" or _record_path(path).exists()
         ]
@@ -29,8 +37,13 @@ class Committed(Corpus):
         return path
 
 
-def known_bugs(folder: Path) -> list[Record]:
-    return [Record.load(path) for path in visible(folder / "regressions", f"*{_RECORD_SUFFIX}")]
+def known_bugs(*folders: Path | None) -> list[Record]:
+    return [Record.load(path) for path in _merged(folders, f"regressions/*{_RECORD_SUFFIX}")]
+
+
+def _merged(folders: Iterable[Path | None], pattern: str) -> list[Path]:
+    """Of two files with one name, the later folder's."""
+    return list({path.name: path for each in folders if each for path in visible(each, pattern)}.values())
 
 
 def _record_path(program: Path) -> Path:

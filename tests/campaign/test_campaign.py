@@ -87,3 +87,11 @@ def test_ctrl_c_ends_it_with_a_summary_and_a_second_campaign_is_refused(covfuzz,
     assert children
     assert not psutil.wait_procs(children, timeout=10)[1]
     assert not (folder / ".covfuzz/calc/scratch").exists()
+
+
+def test_a_reproducer_that_cannot_tell_leaves_a_finding_unconfirmed_but_not_flaky(covfuzz, folder):
+    with (folder / "calc_harness.py").open("a") as harness:
+        harness.write("calc.unpack = lambda tree, finding: {'repro.sh': 'exit 125'}\n")
+    (folder / "seed.calc").write_text("{ { } }")
+    [finding] = fuzz(covfuzz, "seed.calc", "--runs", 1, "--jobs", 1)["findings"]
+    assert (finding["confirmed"], finding["flaky"], finding["reduced"]) == (False, False, True)
