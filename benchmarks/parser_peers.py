@@ -1,0 +1,176 @@
+"""Branches of a Python parser that covfuzz, atheris alone, and atheris with Hypothesis reach from no seeds.
+
+    python benchmarks/parser_peers.py pycparser --seconds 300 --out /tmp/peers
+    python benchmarks/parser_peers.py tomllib --grammar toml.lark --seconds 30 --out /tmp/peers
+
+Each run gets the same CPU time, start-up included, on one core, and goes on after a crash. What it kept is
+then replayed under coverage.py. A run whose result is in --out already is not repeated.
+"""
+
+import argparse
+import json
+import os
+import pkgutil
+import signal
+import statistics
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+# By package: the function, its refusal and the grammar.
+PARSERS = {
+    "pycparser": ("parser_peers:parse_c", "pycparser.c_parser.ParseError", "parser_c.lark"),
+    "tomllib": ("tomllib:loads", "tomllib.TOMLDecodeError", "../grammars/toml.lark"),
+}
+TOOLS = ["atheris", "hypothesis", "covfuzz"]
+
+
+def parse_c(text):
+    import pycparser
+
+    pycparser.CParser().parse(text)
+
+
+def decoder(tool, grammar, test):
+    """A function from a peer's bytes to a call of `test` with text."""
+    if tool == "atheris":
+        return lambda data: test(data.decode(errors="ignore"))
+    import hypothesis
+    import lark
+    from hypothesis.extra.lark import LarkStrategy, from_lark
+
+    parser = lark.Lark(grammar.read_text())
+    if grammar.name == "parser_c.lark":
+        # A help to the peer: from_lark leaves out most spaces, which fuses C's keywords.
+        def space(self, data, tokens):
+            if tokens and tokens[-1] != " ":
+                tokens.append(" ")
+
+        LarkStrategy.gen_ignore = space
+    settings = hypothesis.settings(database=None, deadline=None)
+    return settings(hypothesis.given(from_lark(parser))(test)).hypothesis.fuzz_one_input
+
+
+def fuzz_with_peer(arguments):
+    import atheris
+
+    with atheris.instrument_imports(include=[arguments.parser]):
+        __import__(arguments.parser)
+    parse = pkgutil.resolve_name(PARSERS[arguments.parser][0])
+    counts = {"execs": 0, "accepted": 0}
+
+    def test(text):
+        counts["execs"] += 1
+        with suppress(Exception):
+            parse(text)
+            counts["accepted"] += 1
+
+    decode = decoder(arguments.tool[0], arguments.grammar, test)
+
+    def one_input(data):
+        if time.process_time() > arguments.seconds:
+            print(json.dumps(counts | {"cpu_seconds": time.process_time()}), flush=True)
+            os._exit(0)
+        with suppress(RecursionError):
+            decode(data)
+
+    (arguments.out / "corpus").mkdir(exist_ok=True)
+    flags = [f"-seed={arguments.seeds[0]}", str(arguments.out / "corpus")]
+    # Hypothesis drops every input that is too short for its draws, so it needs long ones from the start.
+    flags += ["-len_control=0"] if arguments.tool[0] == "hypothesis" else []
+    atheris.Setup([sys.argv[0], *flags], one_input)
+    atheris.Fuzz()
+
+
+def fuzz_with_covfuzz(arguments):
+    function, refusal, _ = PARSERS[arguments.parser]
+    command = [sys.executable, "-m", "covfuzz", "fuzz", function, "--grammar", arguments.grammar]
+    command += ["--rejects", refusal, "--instrument", arguments.parser, "--no-seeds", "--jobs", "1"]
+    command += ["--json", "--seed", arguments.seeds[0], "--work", arguments.out]
+    campaign = psutil.Popen(command, cwd=Path(__file__).parent)
+    used = 0.0
+    while campaign.poll() is None and used < arguments.seconds:
+        time.sleep(0.2)
+        with suppress(psutil.Error):
+            used = sum(sum(each.cpu_times()[:4]) for each in [campaign, *campaign.children(recursive=True)])
+    campaign.send_signal(signal.SIGINT)
+    campaign.wait()
+
+
+def count_branches(arguments):
+    import coverage
+
+    texts = []
+    if arguments.tool[0] == "covfuzz":
+        files = [*arguments.out.glob("*/corpus/*"), *arguments.out.glob("*/findings/*/*.txt")]
+        texts = [path.read_bytes().decode() for path in files if not path.name.startswith("std")]
+    else:
+        decode = decoder(arguments.tool[0], arguments.grammar, lambda text: texts.append(text))
+        for path in (arguments.out / "corpus").iterdir():
+            with suppress(RecursionError):
+                decode(path.read_bytes())
+    for name in [name for name in sys.modules if name.partition(".")[0] == arguments.parser]:
+        del sys.modules[name]
+    measuring = coverage.Coverage(None, branch=True, source_pkgs=[arguments.parser], config_file=False)
+    with measuring.collect():
+        parse = pkgutil.resolve_name(PARSERS[arguments.parser][0])
+        for text in texts:
+            with suppress(Exception):
+                parse(text)
+    # Of pycparser, the parser alone: the other files print trees or generate its source.
+    measuring.json_report(
+        outfile=str(arguments.out / "coverage.json"), omit=["*/c_ast.py", "*/c_generator.py", "*/_ast_gen.py"]
+    )
+    totals = json.loads((arguments.out / "coverage.json").read_text())["totals"]
+    print(json.dumps({"branches": totals["covered_branches"], "of": totals["num_branches"]}))
+
+
+def result(arguments, tool, seed):
+    folder = arguments.out / f"{arguments.parser}-{tool}-{seed}"
+    folder.mkdir(parents=True, exist_ok=True)
+    figures = {}
+    for step in ("fuzz", "count"):
+        saved = folder / f"{step}.json"
+        if not saved.exists():
+            command = [sys.executable, __file__, arguments.parser, "--step", step, "--out", folder]
+            command += ["--tool", tool, "--seeds", seed, "--grammar", arguments.grammar]
+            command += ["--seconds", str(arguments.seconds)]
+            with (folder / f"{step}.log").open("w") as log:
+                saved.write_bytes(subprocess.check_output(command, stderr=log))
+        figures |= json.loads(saved.read_text())
+    return figures
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("parser", choices=PARSERS)
+    parser.add_argument("--grammar", type=Path)
+    parser.add_argument("--out", type=lambda text: Path(text).resolve(), required=True)
+    parser.add_argument("--seconds", type=float, default=300)
+    parser.add_argument("--seeds", nargs="+", default=["1", "2", "3"])
+    parser.add_argument("--tool", nargs="+", choices=TOOLS, default=TOOLS)
+    parser.add_argument("--step", help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    arguments.grammar = (arguments.grammar or Path(__file__).parent / PARSERS[arguments.parser][2]).resolve()
+    if arguments.step == "count":
+        return count_branches(arguments)
+    if arguments.step == "fuzz":
+        return (fuzz_with_covfuzz if arguments.tool == ["covfuzz"] else fuzz_with_peer)(arguments)
+    for tool in arguments.tool:
+        runs = [result(arguments, tool, seed) for seed in arguments.seeds]
+        branches = [run["branches"] for run in runs]
+        rate = statistics.median(run["execs"] / run["cpu_seconds"] for run in runs)
+        accepted = statistics.median(run["accepted"] / run["execs"] for run in runs)
+        print(
+            f"{tool:10} {statistics.median(branches):5.0f} of {runs[0]['of']} branches {branches}, "
+            f"{rate:6.0f} runs a CPU second, {accepted:.0%} accepted",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()
