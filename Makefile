@@ -20,10 +20,12 @@ BIN := $(VENV)/bin
 export PYTHONHASHSEED ?= 0
 READY := $(VENV)/.ready
 # These targets need an extra of their own name.
-EXTRAS := bufferize opencl
+TARGET_EXTRAS := bufferize opencl
+EXTRAS := $(TARGET_EXTRAS) cluster
 COMMA := ,
 NAMED := $(subst $(COMMA), ,$(TARGET))
-NEEDED := $(if $(filter all,$(NAMED)),$(EXTRAS),$(filter $(EXTRAS),$(NAMED)))
+NEEDED := $(if $(filter all,$(NAMED)),$(TARGET_EXTRAS),$(filter $(TARGET_EXTRAS),$(NAMED)))
+NEEDED += $(if $(findstring --cluster,$(ARGS)),cluster)
 TESTED := $(READY) $(if $(DACE),,$(EXTRAS:%=$(READY)-%))
 
 .NOTPARALLEL:

@@ -59,7 +59,7 @@ class Bookkeeper:
         for notice in report.notices:
             self.note_restart(notice)
         for file, cause in report.unreadable.items():
-            self._set_aside(file, cause) if file in self.pool.stored else self._say(f"skipped {cause}")
+            self._set_aside(file, cause) if file in self.pool.stored else self.say(f"skipped {cause}")
             self.pool.stored.discard(file)
         for file, outcome in report.replayed.items():
             self._note_replay(file, outcome)
@@ -92,7 +92,7 @@ class Bookkeeper:
         if file in self._seeds:
             self._seeds[file] = outcome.status
             if outcome.passes and outcome.message:
-                self._say(f"{file}: {outcome.status}: {outcome.summary}")
+                self.say(f"{file}: {outcome.status}: {outcome.summary}")
             target = self._subject.target
             is_stuck = not (target.generates or self.pool.stored or self._subject.committed)
             # A parser's own errors are worth fuzzing from. A graph that a compiler cannot even load is not.
@@ -118,14 +118,14 @@ class Bookkeeper:
 
     def note_restart(self, notice: str) -> None:
         self.run.events["restarts"] += 1
-        self._say(notice)
+        self.say(notice)
 
     def _set_aside(self, path: Path, cause: str) -> Path:
         place = self._work.set_aside(path) if path.exists() else path
-        self._say(f"{cause}: {f'set aside as {place}' if place != path else 'skipped'}")
+        self.say(f"{cause}: {f'set aside as {place}' if place != path else 'skipped'}")
         return place
 
-    def _say(self, notice: str) -> None:
+    def say(self, notice: str) -> None:
         """The log has every one. The terminal has each once."""
         self._work.log(notice)
         if notice not in self._said:

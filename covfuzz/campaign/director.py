@@ -35,6 +35,7 @@ class _Branch:
     pid: int = 0
     connection: Connection | None = None
     granted: int = 0
+    told: Grant | None = None
     status: Status | None = None
     is_ready: bool = False
     is_over: bool = False
@@ -48,6 +49,10 @@ class _Branch:
         """Retiring workers still count."""
         return max(self.granted, self.status.jobs if self.status else 0) if self.pid else 0
 
+    @property
+    def is_fuzzing(self) -> bool:
+        return bool(self.is_ready and self.granted and self.status and self.status.run.runs)
+
     def send(self, order: Grant | Stop) -> None:
         with suppress(ConnectionError):
             if self.connection:
@@ -60,7 +65,7 @@ class Director:
         self._branches = {subject.target.name: _Branch(subject) for subject in subjects}
         self._schedule = Schedule()
         self._shares: Counter[str] = Counter()
-        self._turn_seconds = turn_seconds(settings.seconds, len(subjects), settings.jobs)
+        self._jobs = 1 if settings.cluster else settings.jobs
         self._turn_left = 0.0
         self._ends: float | None = None
         self._deadline = self._kill_at = float("inf")
@@ -102,7 +107,7 @@ class Director:
             assert isinstance(connection, Connection)
             self._hear(live[connection], connection)
         # Waiting for a compiler to load, or for another target's workers to leave, is no part of a turn.
-        if all(self._branches[name].is_ready and self._branches[name].granted for name in self._shares):
+        if all(self._branches[name].is_fuzzing for name in self._shares):
             self._turn_left -= time.monotonic() - started
         return True
 
@@ -124,20 +129,21 @@ class Director:
             tallies = {
                 name: branch.status.run if branch.status else Tally() for name, branch in going.items()
             }
-            self._shares = self._schedule.next_turn(tallies, self._settings.jobs)
-            self._turn_left = self._turn_seconds
+            self._shares = self._schedule.next_turn(tallies, self._jobs)
+            self._turn_left = turn_seconds(self._settings.seconds, len(self._branches), self._jobs)
             if waiting := sum(not (branch.status or self._shares[name]) for name, branch in going.items()):
                 # In a short campaign, loading the compilers takes much of the time.
-                turns = 1 + waiting / self._settings.jobs
+                turns = 1 + waiting / self._jobs
                 self._turn_left = min(self._turn_left, (self._deadline - time.monotonic()) / turns / 2)
         for name, branch in going.items():
-            free = self._settings.jobs - sum(other.jobs for other in self._branches.values())
-            jobs = min(self._shares[name], branch.jobs + free)
+            free = self._jobs - sum(other.jobs for other in self._branches.values())
+            jobs = min(self._shares[name], branch.jobs + max(free, 0))
             if jobs and not branch.pid:
                 self._start(branch)
-            if jobs != branch.granted:
-                branch.granted = jobs
-                branch.send(Grant(jobs, self._ends))
+            branch.granted = jobs
+            if branch.is_ready and (grant := Grant(jobs, self._ends)) != branch.told:
+                branch.told = grant
+                branch.send(grant)
 
     def _start(self, branch: _Branch) -> None:
         ours, theirs = Pipe()
@@ -168,12 +174,12 @@ class Director:
             self.failures.append(f"{prefix}{news}")
             self._notices += self.failures[-1:] * (len(self._branches) > 1)
             return
-        if not branch.is_ready:
-            branch.is_ready, branch.false_starts = True, 0
-            if self._settings.seconds and not self._ends:
-                self._ends = time.time() + self._settings.seconds
-                self._deadline = time.monotonic() + self._settings.seconds
-            branch.send(Grant(branch.granted, self._ends))
+        branch.is_ready, branch.false_starts = True, 0
+        if self._settings.seconds and not self._ends and not news.is_loading:
+            self._ends = time.time() + self._settings.seconds
+            self._deadline = time.monotonic() + self._settings.seconds
+        if (jobs := min(max(news.capacity, 1), self._settings.jobs)) != self._jobs:
+            self._jobs, self._turn_left = jobs, 0.0
         branch.status, branch.is_over = news.status, news.is_over
         news.status.run.add(branch.lost)
         news.status.new += branch.lost_new
@@ -185,7 +191,7 @@ class Director:
         connection.close()
         status, work = process.kill(branch.pid), branch.subject.work
         branch.false_starts += not branch.is_ready
-        branch.pid, branch.connection, branch.granted, branch.is_ready = 0, None, 0, False
+        branch.pid, branch.connection, branch.granted, branch.told, branch.is_ready = 0, None, 0, None, False
         process.end_orphans(spared=[other.pid for other in self._branches.values()])
         if branch.is_over or self._is_stopping:
             return
@@ -206,8 +212,7 @@ def _supervise(subject: Subject, settings: Settings, director: Connection) -> No
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: sys.exit())
     try:
-        for stream in (1, 2):
-            os.dup2(os.open(subject.work.log_file, os.O_WRONLY | os.O_CREAT | os.O_APPEND), stream)
+        process.print_to(subject.work.log_file)
         Supervisor(subject, settings, director).run()
     except UsageError as error:
         director.send(error)

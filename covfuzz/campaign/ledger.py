@@ -176,15 +176,14 @@ class Ledger:
             for r in self._by_signature[record.finding.signature]
             if r.reduced and r is not record and r.fixed_in is None
         ]:
-            if other.explains(record.finding, record.traits) and other.confirmed >= record.confirmed:
+            if other.subsumes(record):
                 self._absorb(other, record)
                 return
-            if record.explains(other.finding, other.traits) and record.confirmed >= other.confirmed:
+            if record.subsumes(other):
                 self._absorb(record, other)
 
     def _absorb(self, keeper: Record, duplicate: Record) -> None:
-        keeper.hits += duplicate.hits
-        keeper.merged += [duplicate.id, *duplicate.merged]
+        keeper.absorb(duplicate)
         if duplicate.id not in self._found:
             self._found.discard(keeper.id)
         self._work.save(keeper)

@@ -18,6 +18,13 @@ from covfuzz.target import Finding, Outcome, Target
 
 
 @dataclass(frozen=True)
+class Cluster:
+    address: str
+    claims: Path
+    """A scratch folder in which the campaign's targets agree who has which worker."""
+
+
+@dataclass(frozen=True)
 class Settings:
     """What holds for every target of a campaign."""
 
@@ -25,6 +32,8 @@ class Settings:
     runs: int | None = None
     """For each target."""
     jobs: int = 1
+    """On a cluster, the most."""
+    cluster: Cluster | None = None
     seed: str = ""
     blind: bool = False
     limits: Limits = field(default_factory=Limits)
@@ -47,6 +56,16 @@ class Subject:
     committed: Sequence[Path] = ()
     known: Sequence[Record] = ()
     """Regressions. Their bugs are not new."""
+
+
+@dataclass
+class Start:
+    """What a worker begins with."""
+
+    name: str
+    runs: int | None
+    seeds: Sequence[bytes]
+    entries: Sequence[Entry]
 
 
 @dataclass
@@ -95,6 +114,14 @@ class Report:
     is_done: bool = False
     """It has had its runs."""
 
+    def add(self, later: "Report") -> None:
+        self.tally.add(later.tally)
+        for name in ("entries", "smaller", "failures", "harness_errors", "notices", "triaged"):
+            getattr(self, name).extend(getattr(later, name))
+        self.replayed |= later.replayed
+        self.unreadable |= later.unreadable
+        self.appetite, self.takes_tasks, self.is_done = later.appetite, later.takes_tasks, later.is_done
+
 
 @dataclass
 class Orders:
@@ -124,5 +151,8 @@ class Stop:
 class News:
     status: Status
     notices: list[str]
-    is_over: bool = False
+    capacity: int
+    """How many jobs there is room for."""
+    is_loading: bool
+    is_over: bool
     """It has had its runs, or its first finding."""

@@ -1,20 +1,18 @@
 """The process for one target. It forks the workers, and alone writes that target's corpus and findings."""
 
-import gc
 import random
 import signal
 import time
 from multiprocessing.connection import Connection, wait
 
 from covfuzz.campaign.bookkeeper import Bookkeeper
-from covfuzz.campaign.crew import Crew, Job
+from covfuzz.campaign.crew import Crew, Job, LocalCrew
 from covfuzz.campaign.messages import Grant, News, Orders, Report, Settings, Stop, Subject
 from covfuzz.execution import process
 from covfuzz.execution.instrument import instrument
 from covfuzz.grammar import encode
 from covfuzz.store.corpus import read_program
 
-_ALLOCATIONS_PER_COLLECTION = 20_000
 _NEWS_SECONDS = 0.5
 _TRIAGE_SHARE = 0.28
 
@@ -23,19 +21,22 @@ class Supervisor:
     def __init__(self, subject: Subject, settings: Settings, director: Connection) -> None:
         self._settings, self._director = settings, director
         target = subject.target
-        fingerprint = f"{instrument(target)} {target.compiler()} {subject.options}"
-        target.prepare()
+        sources = instrument(target)
+        if settings.cluster:
+            from covfuzz.campaign.cluster.crew import ClusterCrew
+
+            self._crew: Crew = ClusterCrew(subject, settings, sources)
+        else:
+            target.prepare()
+            self._crew = LocalCrew(subject, settings, director)
+        fingerprint = f"{sources} {target.compiler()} {subject.options}"
         self._seeds = [encode(target.language.start, read_program(target, path)) for path in subject.seeds]
         self._books = Bookkeeper(subject, settings, fingerprint, random.Random(settings.seed))
-        self._crew = Crew(subject, settings, director)
-        self._granted = 0
         self._has_had_runs = False
         self._kill_at = float("inf")
 
     def run(self) -> None:
-        # Collections would touch every page that the workers share.
-        gc.freeze()
-        gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+        process.freeze_heap()
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             # The kernel sends one when the director has died.
             signal.signal(number, lambda *_: self._stop(0.0))
@@ -51,11 +52,10 @@ class Supervisor:
                 self._staff()
                 self._books.keep_up(len(self._crew.jobs))
         finally:
-            self._crew.stop()
-            for connection in list(self._crew.jobs):
-                self._crew.bury(connection)
-            process.end_orphans()
-            self._books.close()
+            try:
+                self._books.close()
+            finally:
+                self._crew.close()
         self._tell_director()
 
     def _is_finished(self) -> bool:
@@ -70,8 +70,9 @@ class Supervisor:
 
     def _tell_director(self) -> None:
         try:
-            status = self._books.status(len(self._crew.jobs))
-            self._director.send(News(status, self._books.take_notices(), self._is_over()))
+            crew, books = self._crew, self._books
+            state = (crew.capacity, crew.is_loading, self._is_over())
+            self._director.send(News(books.status(len(crew.jobs)), books.take_notices(), *state))
         except ConnectionError:
             self._stop(0.0)
 
@@ -83,7 +84,7 @@ class Supervisor:
         if isinstance(order, Stop):
             self._stop(order.grace_seconds)
         else:
-            self._granted, self._books.ends = order.jobs, order.ends
+            self._crew.grant, self._books.ends = order, order.ends
 
     def _stop(self, grace: float) -> None:
         self._crew.stop()
@@ -91,12 +92,14 @@ class Supervisor:
 
     def _staff(self) -> None:
         crew = self._crew
-        for job in crew.staying[self._granted :]:
+        for notice in crew.look_around():
+            self._books.say(notice)
+        for job in [job for job in crew.jobs.values() if not job.is_retiring][crew.grant.jobs :]:
             job.is_retiring = True
-        while (vacancies := self._granted - len(crew.jobs)) > 0 and not crew.is_stopped:
-            if self._has_had_runs and not crew.runs_to_give:
-                break
-            crew.spawn(vacancies, self._seeds, self._books.pool.smallest_first(), self._books.earlier_runs)
+        has_work = crew.runs_to_give or not self._has_had_runs
+        while has_work and len(crew.jobs) < crew.grant.jobs and not crew.is_stopped and crew.has_room():
+            crew.spawn(self._seeds, self._books.pool.smallest_first(), self._books.earlier_runs)
+            has_work = crew.runs_to_give or not self._has_had_runs
 
     def _serve(self, connection: Connection) -> None:
         job = self._crew.jobs[connection]
@@ -124,7 +127,7 @@ class Supervisor:
         may_reduce = is_working and (has_time or report.is_done or self._settings.stop_on_first)
         tasks = books.ledger.tasks(job, may_reduce) if report.takes_tasks else []
         appetite = report.appetite * (is_working and not tasks)
-        files = books.pool.files_to_replay(appetite, books.run, max(self._granted, 1))
+        files = books.pool.files_to_replay(appetite, books.run, max(self._crew.grant.jobs, 1))
         job.files.update(files)
         entries, job.entries = job.entries, []
         return Orders(entries, files, tasks, job.is_retiring)

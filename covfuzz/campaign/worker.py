@@ -5,7 +5,6 @@ import random
 import time
 import traceback
 from collections import deque
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
@@ -16,7 +15,7 @@ from covfuzz import feedback
 from covfuzz.campaign import libfuzzer
 from covfuzz.campaign.breeder import Breeder
 from covfuzz.campaign.line import Line
-from covfuzz.campaign.messages import Failure, Settings
+from covfuzz.campaign.messages import Failure, Settings, Start
 from covfuzz.campaign.parents import NOTHING, Parent, Parents
 from covfuzz.errors import UsageError
 from covfuzz.execution.executor import Executor, Ran, Slots
@@ -45,12 +44,10 @@ class _Program:
 
 
 class Worker:
-    def __init__(
-        self, executor: Executor, line: Line, settings: Settings, name: str, runs: int | None
-    ) -> None:
-        self._executor, self._line, self._settings, self._runs_left = executor, line, settings, runs
+    def __init__(self, executor: Executor, line: Line, settings: Settings, start: Start) -> None:
+        self._executor, self._line, self._settings, self._runs_left = executor, line, settings, start.runs
         self._target = executor.target
-        self._rng = random.Random(f"{settings.seed} {name}")
+        self._rng = random.Random(f"{settings.seed} {start.name}")
         self._breeder = Breeder(self._target, self._rng, libfuzzer.mutate_bytes, settings.blind)
         self._parents = Parents(len(feedback.counters))
         self._files: deque[Path] = deque()
@@ -60,12 +57,12 @@ class Worker:
         self._in_batch = np.zeros(len(feedback.counters), bool)
         self._batch_started = 0.0
         self._usual_seconds = _REPLAY_SECONDS
-
-    def fuzz(self, seeds: Iterable[bytes], entries: Iterable[Entry]) -> NoReturn:
-        for data in seeds:
+        for data in start.seeds:
             self._parents.add_seed(data)
-        for entry in entries:
+        for entry in start.entries:
             self._parents.add(entry)
+
+    def fuzz(self) -> NoReturn:
         seed = self._rng.getrandbits(31)
         libfuzzer.fuzz(self._step, self._parents.slots, seed, self._settings.libfuzzer_flags)
 

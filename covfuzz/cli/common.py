@@ -54,6 +54,14 @@ work_option = click.option(
 corpus_option = click.option(
     "--corpus", type=PATH, help="The folder of committed corpora, in place of corpus/."
 )
+from_option = click.option(
+    "--from",
+    "others",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    multiple=True,
+    metavar="DIR",
+    help="Also take in another machine's work folder. Repeatable.",
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value on standard output.")
 timeout_option = click.option("--timeout", type=duration, metavar="TIME", help="CPU time for one program.")
 memory_option = click.option(

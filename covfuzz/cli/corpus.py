@@ -13,6 +13,7 @@ from covfuzz.grammar.grammar import read_text
 @click.option(
     "--limit", type=click.IntRange(1), help="Keep at most this many entries, even if coverage is lost."
 )
+@common.from_option
 @common.timeout_option
 @common.memory_option
 @common.work_option
@@ -20,6 +21,7 @@ from covfuzz.grammar.grammar import read_text
 def cmin(
     chosen: common.Chosen,
     limit: int | None,
+    others: tuple[Path, ...],
     timeout: float | None,
     memory: int,
     work: Path,
@@ -33,7 +35,11 @@ def cmin(
 
     committed = chosen.committed(corpus)
     old = committed.files()
-    files = list({path.name: path for path in [*chosen.work(work).corpus.files(), *old]}.values())
+    for other in others:
+        if not chosen.work(other).corpus.files():
+            raise UsageError(f"{other} has no corpus of {chosen.target.name}: give the work folder itself")
+    found = [path for root in (*others, work) for path in chosen.work(root).corpus.files()]
+    files = list({path.read_bytes(): path for path in [*found, *old]}.values())
     if not files:
         raise UsageError(f"no corpus in {work} or {committed.folder}: run `covfuzz fuzz {chosen.spec}` first")
     instrument(chosen.target)
@@ -48,7 +54,7 @@ def cmin(
     kept = {path if path in old else committed.add(read_text(path, exactly=True)) for path in chosen_files}
     is_narrowed = chosen.options.keys() - set(DEFINING_OPTIONS)
     for path in old:
-        if path not in reached:
+        if path not in reached and path in files:
             say(f"{path} fails here, and was left alone", aside=True)
         elif path not in kept and path.parent == committed.folder and not is_narrowed:
             # Under a target's options, an entry may only seem to add nothing.

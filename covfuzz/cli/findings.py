@@ -21,6 +21,7 @@ _IDS = click.argument("ids", nargs=-1, required=True, metavar="ID...")
 @click.command()
 @click.argument("target_or_id", required=False)
 @click.option("--recheck", is_flag=True, help="Run them again, and mark those that are fixed.")
+@common.from_option
 @common.timeout_option
 @common.memory_option
 @common.work_option
@@ -32,8 +33,10 @@ def findings(target_or_id: str | None, work: Path, corpus: Path | None, as_json:
     from covfuzz.report.terminal import say
     from covfuzz.targets import BUILT_IN
 
-    every = overviews(work, corpus)
     names = common.target_names(target_or_id or "")
+    for other in given["others"]:
+        _take_in(other, names, work, corpus)
+    every = overviews(work, corpus)
     named = [overview for overview in every if not names or any(map(overview.is_named, names))]
     rows = [row for overview in named for row in overview.rows]
     is_id = bool(names) and not named and not set(names) & BUILT_IN.keys()
@@ -60,6 +63,22 @@ def findings(target_or_id: str | None, work: Path, corpus: Path | None, as_json:
             say("\n  ".join([target, *(row.as_line() for row in rows if row.record.target == target)]))
         if not rows:
             say(f"No findings in {work}")
+
+
+def _take_in(other: Path, names: list[str], work: Path, corpus: Path | None) -> None:
+    from covfuzz.report.overview import overviews
+    from covfuzz.report.terminal import say
+    from covfuzz.store.merging import merge_findings
+    from covfuzz.store.work import WorkFolder
+
+    parts = [part for part in overviews(other, corpus) if not names or any(map(part.is_named, names))]
+    if not parts or other.resolve() == work.resolve():
+        raise UsageError(f"{other} has nothing to take in: give another machine's work folder itself")
+    for part in parts:
+        folder = WorkFolder(work / part.work.path.name)
+        with folder.locked():
+            counts = merge_findings(folder, part.work, lambda path, cause: None)
+        say(f"{part.work.path}: {counts['added']} added, {counts['merged']} merged", aside=True)
 
 
 def _recheck(rows: list["Listed"], timeout: float | None, memory: int) -> dict[Path, dict[str, str]]:

@@ -1,5 +1,6 @@
 """The command `fuzz`."""
 
+import importlib.util
 import json
 import os
 import re
@@ -49,6 +50,7 @@ def _pattern(text: str) -> str:
 )
 @click.option("--runs", type=click.IntRange(0), help="Stop after this many programs, then finish triage.")
 @click.option("--jobs", type=click.IntRange(1), help="Workers. By default, one for each usable core.")
+@click.option("--cluster", metavar="ADDRESS", help="Run the workers on the Dask cluster of this scheduler.")
 @click.option("--seed", help="Any string. With one job, the same seed starts with the same programs.")
 @click.option("--no-seeds", is_flag=True, help="Ignore the committed corpus.")
 @click.option("--only-seeds", is_flag=True, help="Only mutate the seeds, and generate nothing afresh.")
@@ -71,7 +73,7 @@ def fuzz(chosen: common.Chosen, work: Path, as_json: bool, **given: Any) -> None
     """
     started = time.monotonic()
     from covfuzz.campaign.director import Director
-    from covfuzz.campaign.messages import Settings
+    from covfuzz.campaign.messages import Cluster, Settings
     from covfuzz.cli.subjects import subjects
     from covfuzz.execution import process
     from covfuzz.execution.executor import Limits
@@ -82,10 +84,14 @@ def fuzz(chosen: common.Chosen, work: Path, as_json: bool, **given: Any) -> None
 
     if given["only_seeds"] and given["blind"]:
         raise UsageError("--only-seeds never generates and --blind always does: choose one")
+    if (address := given["cluster"]) and not importlib.util.find_spec("distributed"):
+        raise UsageError("--cluster needs Dask: pip install 'covfuzz[cluster]'")
+    fuzzed = subjects(chosen, given["seeds"], work, given["corpus"], given["no_seeds"], given["only_seeds"])
     settings = Settings(
         seconds=given["seconds"],
         runs=given["runs"],
-        jobs=given["jobs"] or len(os.sched_getaffinity(0)),
+        jobs=given["jobs"] or (sys.maxsize if address else len(os.sched_getaffinity(0))),
+        cluster=Cluster(address, fuzzed[0].work.scratch / "claims") if address else None,
         seed=secrets.token_hex(4) if given["seed"] is None else given["seed"],
         blind=given["blind"],
         limits=Limits(given["timeout"], given["memory"]),
@@ -93,14 +99,14 @@ def fuzz(chosen: common.Chosen, work: Path, as_json: bool, **given: Any) -> None
         stop_on_first=given["stop_on_first"],
         libfuzzer_flags=given["libfuzzer_flags"],
     )
-    fuzzed = subjects(chosen, given["seeds"], work, given["corpus"], given["no_seeds"], given["only_seeds"])
     by_compiler: dict[str, list[str]] = {}
     for subject in fuzzed:
         by_compiler.setdefault(subject.target.compiler(), []).append(subject.target.name)
     what = "; ".join(
         ", ".join(names) + f" on {compiler}" * bool(compiler) for compiler, names in by_compiler.items()
     )
-    say(f"Fuzzing {what}: {settings.jobs} job{'s' * (settings.jobs > 1)}, seed {settings.seed}", aside=True)
+    where = f"the cluster at {address}" if address else f"{settings.jobs} job{'s' * (settings.jobs > 1)}"
+    say(f"Fuzzing {what}: {where}, seed {settings.seed}", aside=True)
     director = Director(fuzzed, settings)
     with Display() as display:
         director.run(display.show)
@@ -121,9 +127,10 @@ def fuzz(chosen: common.Chosen, work: Path, as_json: bool, **given: Any) -> None
     except OSError as error:
         say(f"The report could not be written: {error.strerror}", aside=True)
     if as_json:
-        figures = overview.as_json(director.statuses) | {
+        figures = overview.as_json(director.statuses)
+        figures |= {
             "target": ",".join(subject.target.name for subject in fuzzed),
-            "cpu_seconds": process.cpu_seconds(),
+            "cpu_seconds": max(process.cpu_seconds(), figures["cpu_seconds"]),
             "wall_seconds": time.monotonic() - started,
             "findings": [row.as_json() for row in rows],
             "targets": [overview.as_json([status]) for status in director.statuses],

@@ -1,6 +1,7 @@
 """Child processes that cannot outlive their parent."""
 
 import ctypes
+import gc
 import os
 import resource
 import signal
@@ -14,6 +15,7 @@ import psutil
 
 _PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
+_ALLOCATIONS_PER_COLLECTION = 20_000
 _prctl = ctypes.CDLL(None).prctl
 
 
@@ -48,6 +50,17 @@ def fork(main: Callable[[], object], dies_by: signal.Signals = signal.SIGKILL) -
         traceback.print_exc()
     finally:
         os._exit(status)
+
+
+def freeze_heap() -> None:
+    """Call before forking: a collection would touch every page that the children share."""
+    gc.freeze()
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+
+
+def print_to(log: Path) -> None:
+    for stream in (1, 2):
+        os.dup2(os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666), stream)
 
 
 def kill(pid: int) -> int:

@@ -54,6 +54,7 @@ def as_json(statuses: list[Status], whole: bool = False) -> dict[str, Any]:
         "features": sum(status.features for status in statuses),
         "corpus": sum(status.corpus for status in statuses),
         "skipped": dict(tally.skipped),
+        "events": dict(tally.events),
         "stages": dict(tally.ticks["stage"]),
         "cpu_seconds": tally.seconds["cpu"],
         "wall_seconds": max(((s.total if whole else s.run).seconds["wall"] for s in statuses), default=0.0),

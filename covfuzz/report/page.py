@@ -1,6 +1,7 @@
 """The report: one HTML page that needs no other file, no network and no script."""
 
 import shlex
+import sys
 import time
 from collections import Counter
 from collections.abc import Sequence
@@ -67,7 +68,7 @@ def _finding(row: Listed, page: Path, program: str) -> dict[str, Any]:
         with file.open(errors="backslashreplace") as opened:
             text = opened.read(_MOST_CHARACTERS * 2)
         commands = [f"{program} {shlex.join(['run', record.target, str(file), *_flags(record.options)])}"]
-    for script, interpreter in (("repro.py", "python"), ("repro.sh", "sh")):
+    for script, interpreter in (("repro.py", shlex.quote(sys.executable)), ("repro.sh", "sh")):
         if script in names:
             commands.append(f"(cd {shlex.quote(str(folder))} && {interpreter} {script})  # without covfuzz")
     links = {name: _link(folder, page) + "/" + quote(name) for name in names if not name.startswith(".")}

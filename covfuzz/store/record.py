@@ -30,6 +30,8 @@ class Record:
     """It fails again in a fresh executor, but its reproducer cannot tell on this machine."""
     merged: list[str] = field(default_factory=list)
     """The ids of findings that turned out to be this one."""
+    hits_from: dict[str, int] = field(default_factory=dict)
+    """By their place, the hits that came from the findings of other work folders."""
     fixed_in: str | None = None
     """The compiler on which a recheck no longer showed it."""
     reason: str = ""
@@ -44,6 +46,17 @@ class Record:
         if finding.signature != self.finding.signature:
             return False
         return not finding.is_vague or set(self.traits) <= set(traits)
+
+    def subsumes(self, other: Record) -> bool:
+        """Whether the other is this bug again, and no better a report of it."""
+        is_distinctive = self.reduced or not self.finding.is_vague
+        is_as_good = (self.reduced, self.confirmed) >= (other.reduced, other.confirmed)
+        return is_distinctive and is_as_good and self.explains(other.finding, other.traits)
+
+    def absorb(self, duplicate: Record) -> None:
+        self.hits += duplicate.hits
+        self.hits_from |= duplicate.hits_from
+        self.merged = sorted({*self.merged, duplicate.id, *duplicate.merged} - {self.id})
 
     def expects(self, outcome: Outcome, compiler: str) -> bool:
         """As a regression: the outcome is this bug, or on another version whatever bug that has there."""

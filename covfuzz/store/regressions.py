@@ -32,7 +32,7 @@ class Committed(Corpus):
         path = self.folder / "regressions" / f"{record.id}.{self.extension}"
         # Details and context quote the paths of the machine that found it.
         finding = replace(record.finding, details="", context={})
-        replace(record, finding=finding, hits=1, merged=[]).save(_record_path(path))
+        replace(record, finding=finding, hits=1, merged=[], hits_from={}).save(_record_path(path))
         write_atomically(path, program)
         return path
 

@@ -62,6 +62,8 @@ class WorkFolder:
         return filelock.FileLock(self.path / "writer.lock", timeout=_LOCK_PATIENCE)
 
     def is_in_use(self) -> bool:
+        if not (self.path / "lock").exists():
+            return False
         try:
             with filelock.FileLock(self.path / "lock", blocking=False):
                 return False
@@ -130,7 +132,7 @@ class WorkFolder:
             raise Damaged(f"{self.folder(record)}: its input file is missing")
         return inputs[0]
 
-    def save(self, record: Record, files: Mapping[str, str] | None = None) -> None:
+    def save(self, record: Record, files: Mapping[str, str | bytes] | None = None) -> None:
         """A new finding's folder appears whole."""
         folder = self.folder(record)
         place = folder if folder.exists() else _hidden(folder)

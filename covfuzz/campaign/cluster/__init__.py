@@ -1,0 +1,1 @@
+"""A campaign whose workers run on a Dask cluster, in slices of a few seconds."""
