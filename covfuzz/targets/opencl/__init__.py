@@ -1,0 +1,1 @@
+"""Differential testing of OpenCL compilers, with kernels whose result is known."""
