@@ -1,6 +1,7 @@
 """Runs a campaign: one supervisor for each target, the clock, and the signals."""
 
 import errno
+import math
 import os
 import signal
 import sys
@@ -68,7 +69,7 @@ class Director:
         self._jobs = 1 if settings.cluster else settings.jobs
         self._turn_left = 0.0
         self._ends: float | None = None
-        self._deadline = self._kill_at = float("inf")
+        self._deadline = self._kill_at = math.inf
         self._signalled = False
         self._notices: list[str] = []
         self.failures: list[str] = []
@@ -96,7 +97,12 @@ class Director:
 
     def _tick(self) -> bool:
         started = time.monotonic()
-        if self._signalled or started >= self._deadline:
+        cpu_seconds = sum(status.run.seconds["cpu"] for status in self.statuses)
+        if (
+            self._signalled
+            or started >= self._deadline
+            or cpu_seconds >= (self._settings.cpu_seconds or math.inf)
+        ):
             self._stop(_GRACE_AFTER_SIGNAL if self._signalled else _GRACE_AFTER_DEADLINE)
         if not self._is_stopping:
             self._grant()
@@ -113,7 +119,7 @@ class Director:
 
     @property
     def _is_stopping(self) -> bool:
-        return self._kill_at < float("inf")
+        return self._kill_at < math.inf
 
     def _stop(self, grace: float) -> None:
         if (kill_at := time.monotonic() + grace + _TIME_TO_SAVE) < self._kill_at:

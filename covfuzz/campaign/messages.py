@@ -29,6 +29,7 @@ class Settings:
     """What holds for every target of a campaign."""
 
     seconds: float | None = None
+    cpu_seconds: float | None = None
     runs: int | None = None
     """For each target."""
     jobs: int = 1

@@ -48,6 +48,9 @@ def _pattern(text: str) -> str:
 @click.option(
     "--time", "seconds", type=common.duration, metavar="TIME", help="Like 90s, 10m or 8h, with triage."
 )
+@click.option(
+    "--cpu-time", type=common.duration, metavar="TIME", help="The same, in CPU time of all processes."
+)
 @click.option("--runs", type=click.IntRange(0), help="Stop after this many programs, then finish triage.")
 @click.option("--jobs", type=click.IntRange(1), help="Workers. By default, one for each usable core.")
 @click.option("--cluster", metavar="ADDRESS", help="Run the workers on the Dask cluster of this scheduler.")
@@ -89,6 +92,7 @@ def fuzz(chosen: common.Chosen, work: Path, as_json: bool, **given: Any) -> None
     fuzzed = subjects(chosen, given["seeds"], work, given["corpus"], given["no_seeds"], given["only_seeds"])
     settings = Settings(
         seconds=given["seconds"],
+        cpu_seconds=given["cpu_time"],
         runs=given["runs"],
         jobs=given["jobs"] or (sys.maxsize if address else len(os.sched_getaffinity(0))),
         cluster=Cluster(address, fuzzed[0].work.scratch / "claims") if address else None,
