@@ -138,7 +138,7 @@ class Bookkeeper:
 
     def status(self, jobs: int) -> Status:
         status, own_cpu = self._status, time.process_time()
-        for part in ("cpu", "own"):
+        for part in ("cpu", "own", "supervisor"):
             self.run.seconds[part] += own_cpu - self._own_cpu
         self._own_cpu = own_cpu
         self.run.seconds["wall"] = time.monotonic() - self._started

@@ -12,6 +12,7 @@ from covfuzz.execution import process
 from covfuzz.execution.instrument import instrument
 from covfuzz.grammar import encode
 from covfuzz.store.corpus import read_program
+from covfuzz.targets.build import build
 
 _NEWS_SECONDS = 0.5
 _TRIAGE_SHARE = 0.28
@@ -29,7 +30,7 @@ class Supervisor:
         else:
             target.prepare()
             self._crew = LocalCrew(subject, settings, director)
-        fingerprint = f"{sources} {target.compiler()} {subject.options}"
+        fingerprint = f"{sources} {target.compiler()} {subject.options} {build()}"
         self._seeds = [encode(target.language.start, read_program(target, path)) for path in subject.seeds]
         self._books = Bookkeeper(subject, settings, fingerprint, random.Random(settings.seed))
         self._has_had_runs = False

@@ -59,5 +59,6 @@ def as_json(statuses: list[Status], whole: bool = False) -> dict[str, Any]:
         "cpu_seconds": tally.seconds["cpu"],
         "wall_seconds": max(((s.total if whole else s.run).seconds["wall"] for s in statuses), default=0.0),
         "triage_seconds": tally.seconds["triage"],
+        "supervisor_seconds": tally.seconds["supervisor"],
         "own_seconds": tally.seconds["own"],
     }

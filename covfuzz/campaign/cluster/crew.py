@@ -24,6 +24,7 @@ from covfuzz.campaign.crew import Crew
 from covfuzz.campaign.messages import Orders, Settings, Start, Subject
 from covfuzz.errors import UsageError
 from covfuzz.store.corpus import digest
+from covfuzz.targets.build import build
 
 _CONNECT_SECONDS = 10
 _LOOK_SECONDS = 1.0
@@ -165,8 +166,8 @@ class ClusterCrew(Crew):
     def _relay(self, seat: _Seat, supervisor: Connection, hello: Hello) -> None:
         with supervisor, suppress(EOFError, ConnectionError, distributed.CancelledError):
             try:
-                if (build := self._result(seat, station.build)) != station.build():
-                    raise UsageError(f"it has {build}, and the client has {station.build()}")
+                if (theirs := self._result(seat, build)) != build():
+                    raise UsageError(f"it has {theirs}, and the client has {build()}")
                 self._exchange_slices(seat, supervisor, hello)
             except distributed.KilledWorker:
                 seat.is_gone = True

@@ -1,29 +1,15 @@
 """What runs in the Dask worker's own process. That has threads, so it starts a deputy and forks nothing."""
 
-import hashlib
 import os
 import pickle
 import subprocess
 import sys
 from contextlib import suppress
-from functools import cache
-from importlib import metadata
 from multiprocessing.connection import Connection, Pipe
-from pathlib import Path
 
-import covfuzz
 from covfuzz.campaign.cluster.messages import Harvest
-from covfuzz.targets import GRAMMARS
 
 _deputies: dict[str, tuple[subprocess.Popen[bytes], Connection]] = {}
-
-
-@cache
-def build() -> str:
-    """Programs travel as bytes, which only the very same code and grammars read alike."""
-    sources = [*sorted(Path(covfuzz.__file__).parent.rglob("*.py")), *sorted(GRAMMARS.glob("*.lark"))]
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
-    return f"covfuzz {metadata.version('covfuzz')} (build {digest[:8]})"
 
 
 def run_slice(seat: str, request: bytes, is_first: bool) -> bytes:
