@@ -11,7 +11,7 @@ from covfuzz.grammar import Node
 from covfuzz.target import Deferred, Finding, Rejected
 from covfuzz.targets.opencl import oclgrind
 from covfuzz.targets.opencl.language.case import Case, lower
-from covfuzz.targets.opencl.language.traits import traits
+from covfuzz.targets.opencl.language.traits import all_traits
 from covfuzz.targets.opencl.platforms import Device
 from covfuzz.targets.opencl.processes import DeviceProcess
 from covfuzz.targets.opencl.runs import Run
@@ -90,7 +90,7 @@ def _run_all(process: DeviceProcess, cases: list[Case], is_optimized: bool) -> l
 def _features(program: Node, case: Case, runs: Sequence[Run]) -> Iterator[int]:
     """What Oclgrind executed, and what optimizing made of each instruction."""
     if not runs:
-        yield from map(feedback.slot, traits(program))
+        yield from map(feedback.slot, all_traits(program))
         return
     before, after = (run.executed for run in runs[:2])
     for name in before.keys() | after.keys():

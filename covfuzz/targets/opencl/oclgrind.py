@@ -4,12 +4,14 @@ import re
 import shutil
 from pathlib import Path
 
+from covfuzz.targets.opencl.launch import Launch
 from covfuzz.targets.opencl.types import ELEMENTS
 
 NAME = "Oclgrind"
 UNINITIALIZED = {"OCLGRIND_UNINITIALIZED": "1"}
 """This check dies on code as plain as `(int4)(low, high)`, so no finding may rest on it."""
 
+_MOST_FUNCTIONS = 512
 _LIBRARY = "liboclgrind-rt-icd.so"
 _INSTRUCTION = re.compile(r"^ *([\d,]+) - (?:call )?([\w.]+(?: \w+)?)", re.MULTILINE)
 _MANGLED = re.compile(r"_Z(\d+)(\w+)")
@@ -26,6 +28,16 @@ def library() -> str | None:
     prefix = Path(command).resolve().parents[1]
     found = (path for folder in ("lib*", "lib*/*") for path in prefix.glob(f"{folder}/{_LIBRARY}"))
     return next(map(str, found), None)
+
+
+def warm_up() -> Launch:
+    """Run this first. Oclgrind's table of counts is only as long as one work-group's list of functions, and
+    overflows if the groups call different ones. It never shrinks, so this kernel makes room."""
+    names = [f"f{number}" for number in range(_MOST_FUNCTIONS)]
+    functions = "".join(f"void {name}(void) {{}}\n" for name in names)
+    return Launch(
+        f"{functions}kernel void k(void) {{ {'(); '.join(names)}(); }}", "k", (1, 1, 1), (1, 1, 1), ()
+    )
 
 
 def executed(stdout: str) -> dict[str, int]:

@@ -136,6 +136,10 @@ class DeviceProcess:
         if failure := executor.call(runtime.open_device, self.device.description.number):
             executor.__exit__()
             raise HarnessError(f"cannot open {self.device.label}: {failure.summary}")
+        if self.device.is_oclgrind:
+            launch = oclgrind.warm_up()
+            executor.call(runtime.build, launch.source, OPTIONS[False])
+            executor.call(runtime.run, launch, launch.kernel)
         self._executor = executor
         return executor
 

@@ -1,12 +1,11 @@
 """Makes Oclgrind show signed overflow and division by zero, which it does not report.
 
-Its unoptimized bitcode gets a check before each such instruction. The check calls an empty function that is
-named after the fault, and that call shows in the count of instructions.
+Its unoptimized bitcode gets a check before each such instruction. A check that fails reads from a null
+pointer, which Oclgrind does report, with the name of the value that was read.
 """
 
 import ctypes
 import re
-from collections.abc import Iterable
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -46,9 +45,9 @@ def checked_binary(_: Target, bitcode: bytes) -> bytes | None:
         return None
 
 
-def first_fault(executed: Iterable[str]) -> str:
-    faults = sorted((int(match[2]), match[1]) for match in map(_REPORT.fullmatch, executed) if match)
-    return f"{faults[0][1].replace('_', ' ').capitalize()}, at line {faults[0][0]}" if faults else ""
+def first_fault(stderr: str) -> str:
+    match = _REPORT.search(stderr)
+    return f"{match[1].replace('_', ' ').capitalize()}, at line {match[2]}" if match else ""
 
 
 def _with_checks(module: str) -> str:
@@ -56,13 +55,13 @@ def _with_checks(module: str) -> str:
     functions: dict[str, str] = {}
 
     def check(kind: str, type_: str, line: str) -> str:
-        report = f"@covfuzz.{'division_by_zero' if kind == 'divisor' else 'signed_overflow'}.{line}"
-        functions[report] = f"define void {report}() {{\nret void\n}}"
+        fault = "division_by_zero" if kind == "divisor" else "signed_overflow"
+        report = f"%covfuzz.{fault}.{line} = load i8, i8 addrspace(1)* null"
         name = f"@covfuzz_{kind}_{type_}_{line}"
         body = (
             _CHECKS[kind].replace("LOWEST", str(-(1 << int(type_[1:]) - 1))).replace("T", type_).split("; ")
         )
-        body += ["br i1 %bad, label %report, label %done", "report:", f"call void {report}()", "ret void"]
+        body += ["br i1 %bad, label %report, label %done", "report:", report, "ret void"]
         functions[name] = "\n".join(
             [f"define void {name}({type_} %a, {type_} %b) {{", *body, "done:", "ret void", "}"]
         )

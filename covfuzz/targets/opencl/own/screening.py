@@ -78,7 +78,8 @@ def _arithmetic_fault(simulator: DeviceProcess, launch: Launch) -> str | None:
         bitcode = simulator.call("building", runtime.binary)
         if checked := simulator.call("building", arithmetic.checked_binary, bitcode):
             simulator.build(checked, "")
-            return arithmetic.first_fault(simulator.run_built(launch, launch.kernel, False).executed)
+            simulator.run_built(launch, launch.kernel, is_optimized=False)
+            return arithmetic.first_fault(simulator.printed["stderr.txt"])
     return None
 
 
