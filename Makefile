@@ -43,6 +43,7 @@ $(READY): pyproject.toml constraints.txt
 	$(BIN)/python -m pip install --quiet -c $(VENV)/constraints.txt -e '.[dev]' $(DACE_REQUIREMENT)
 	@# The tests read only its grammar, and it pins an older Lark.
 	$(BIN)/python -m pip install --quiet --no-deps gdtoolkit==4.5.0
+	$(BIN)/python -m compileall -q covfuzz
 	@touch $@
 
 $(READY)-%: $(READY)

@@ -16,7 +16,7 @@ class Tally:
     skipped: Counter[str] = field(default_factory=Counter)
     """Failures, by the pattern that they matched."""
     seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
-    """`wall` and `cpu`, and the parts that went to `triage`, `replay`, covfuzz's `own` work and its `supervisor`."""
+    """`wall` and `cpu`, with its parts: `triage`, `replay`, covfuzz's `own` work and its `supervisor`."""
     ticks: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
 
     @property
