@@ -2,11 +2,14 @@
 
 import random
 from collections.abc import Callable
-from functools import lru_cache
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import NamedTuple
 
-from covfuzz.grammar import Generator, Mutator, Node, decode
+from covfuzz.grammar import Generator, Grammar, Mutator, Node, decode
 from covfuzz.grammar.editor import Editor
+from covfuzz.grammar.mutator import Choices
+from covfuzz.grammar.places import Indexed
+from covfuzz.grammar.sentences import Sentences
 from covfuzz.grammar.verbatim import EDITED, verbatim
 from covfuzz.target import Target
 
@@ -16,40 +19,83 @@ _MEMORY = 0.999
 _MOST_GROWTH = 2
 """A mutant has at most this many times the nodes of a typical new program, unless its parent had more."""
 _ATTEMPTS = 4
+_MOST_CACHED_BYTES = 400_000
+_FEWEST_CACHED = 4
 
 
 class Recipe(NamedTuple):
     """How a program was made."""
 
     way: str
-    choices: Any
+    choices: Choices
+
+
+class _Parent:
+    def __init__(self, grammar: Grammar, data: bytes) -> None:
+        self._grammar = grammar
+        self.program: Node = decode(grammar.start, data)
+
+    @cached_property
+    def text(self) -> str:
+        return self._grammar.print(self.program)
+
+    @cached_property
+    def indexed(self) -> Indexed | None:
+        tree = None if self.program.production is EDITED else self._grammar.derivation(self.program)
+        return tree and Indexed(tree)
+
+    @cached_property
+    def reads_back(self) -> bool:
+        return bool(self.indexed and self._grammar.speller.first_misread(self.indexed.tree) is None)
 
 
 class Breeder:
     def __init__(
         self, target: Target, rng: random.Random, mutate_bytes: Callable[[bytes], bytes], blind: bool
     ) -> None:
-        self._target, self._rng, self._blind = target, rng, blind
-        self._grammar = target.language
+        self._target, self._draw, self._grammar = target, rng.random, target.language
+        self._blind = blind
         self._generator = Generator(self._grammar, rng, target.weights, target.size)
         self._mutator = Mutator(self._generator, mutate_bytes)
         self._editor = Editor(self._grammar, rng, mutate_bytes)
         by_default = 0 if target.repair else _EDITS
         self._edits = 0 if target.takes_tree else by_default if target.edits is None else target.edits
+        # A language that repairs or reads its own trees sees to it that they can be stored.
+        self._checks = not (target.takes_tree and (target.repair or target.read))
+        self._new = Sentences(self._generator).new if self._checks else self._generator.program
+        self._is_changed_later = bool(target.repair or self._grammar.has_names)
         self._shares = {way: share for way, share in _SHARES.items() if target.generates or way != "generate"}
         self._uses = dict.fromkeys([*_SHARES, "edit"], 50.0)
         self._wins = dict.fromkeys(self._uses, 5.0)
-        self._read = lru_cache(1024)(self._read_anew)
+        self._parents: dict[bytes, _Parent] = {}
+        self._cached_bytes = 0
+        self._latest: _Parent | None = None
+        """The latest parent that had a tree. It stands in for one that has none."""
 
     def breed(self, parent: bytes, donor: bytes) -> tuple[Node, Recipe]:
-        """A program that has yet to be repaired."""
-        odds = [share * (self._wins[way] + 1) / self._uses[way] for way, share in self._shares.items()]
-        way = self._rng.choices(list(self._shares), odds)[0]
-        program = self._tree(way, parent, donor)
-        if self._rng.random() < self._edits or (self._edits and self._read(parent)[1] is None):
-            base = self._target.make_valid(program) if self._rng.random() < 0.5 else self._read(parent)[0]
-            text = self._editor.edit(self._grammar.print(base), self._grammar.print(self._read(donor)[0]))
-            program, way = verbatim(text, EDITED), "edit"
+        """A program that has yet to be repaired. No bytes mean no parent, or no donor."""
+        if self._blind and self._target.generates:
+            parent = donor = b""
+        source = self._read(parent) if parent else None
+        other = self._read(donor) if donor else source
+        is_text = source is not None and source.indexed is None
+        if source and not is_text:
+            self._latest = source
+        if not (self._latest or self._target.generates):
+            way, program = "edit", (source or self._read(b"")).program
+            is_edited = self._edits > 0
+        else:
+            is_edited = self._edits > 0 and self._draw() < max(self._edits, is_text / 2)
+            if is_edited and source and (is_text or self._draw() < 0.5):
+                way, program = "edit", source.program
+            else:
+                way, program = self._tree(other)
+        if is_edited:
+            is_parent = source and program is source.program
+            text = (
+                source.text if source and is_parent else self._grammar.print(self._target.make_valid(program))
+            )
+            way, program = "edit", verbatim(self._editor.edit(text, other.text if other else ""), EDITED)
         return program, Recipe(way, self._mutator.take_choices())
 
     def learn(self, recipe: Recipe, paid: bool) -> None:
@@ -59,24 +105,58 @@ class Breeder:
         self._wins[recipe.way] = self._wins[recipe.way] * _MEMORY + paid
         self._mutator.credit(recipe.choices, paid)
 
-    def _read_anew(self, data: bytes) -> tuple[Node, Node | None]:
-        program = decode(self._grammar.start, data)
-        return program, None if program.production is EDITED else self._grammar.derivation(program)
+    def _read(self, data: bytes) -> _Parent:
+        parent = self._parents.pop(data, None)
+        if parent is None:
+            parent = _Parent(self._grammar, data)
+            self._cached_bytes += len(data)
+            while self._cached_bytes > _MOST_CACHED_BYTES and len(self._parents) >= _FEWEST_CACHED:
+                del self._parents[oldest := next(iter(self._parents))]
+                self._cached_bytes -= len(oldest)
+        self._parents[data] = parent
+        return parent
 
-    def _tree(self, way: str, parent: bytes, donor: bytes) -> Node:
-        is_fresh = way == "generate" or (self._blind and self._target.generates)
-        if not is_fresh and (original := self._read(parent)[1]):
-            limit = max(_size(original), self._target.size * _MOST_GROWTH)
-            for _ in range(_ATTEMPTS):
-                tree = original.copy()
-                if way == "cross":
-                    self._mutator.cross(tree, self._read(donor or parent)[1] or original)
-                else:
-                    self._mutator.mutate(tree)
-                if _size(tree) <= limit:
-                    return tree
-        return self._generator.program() if self._target.generates else self._read(parent)[0].copy()
+    def _way(self) -> str:
+        chosen, total = "", 0.0
+        for way, share in self._shares.items():
+            total += (odds := share * (self._wins[way] + 1) / self._uses[way])
+            chosen = way if self._draw() * total <= odds else chosen
+        return chosen
+
+    def _tree(self, donor: _Parent | None) -> tuple[str, Node]:
+        target, parent, way = self._target, self._latest, self._way()
+        if way == "generate" or not (parent and (indexed := parent.indexed)):
+            return "generate", self._new()
+        # A large seed may grow a little. What repair has made large must not grow again and again.
+        is_seed = not target.generates or (
+            not target.repair and indexed.size > target.size * 2 * _MOST_GROWTH
+        )
+        slack = target.size if is_seed else 0
+        limit = max(indexed.size + slack, target.size * _MOST_GROWTH)
+        for _ in range(_ATTEMPTS):
+            if way == "cross":
+                tree = self._mutator.crossed(indexed, (donor and donor.indexed) or indexed)
+            else:
+                tree = self._mutator.mutant(indexed)
+            if indexed.size + self._mutator.growth > limit and _size(tree) > limit:
+                continue
+            if not (
+                self._checks and parent.reads_back and self._grammar.speller.first_misread(tree) is not None
+            ):
+                break
+        else:
+            if target.generates:
+                return way, self._new()
+            tree = indexed.tree
+        return way, tree.copy() if self._is_changed_later else tree
 
 
 def _size(tree: Node) -> int:
-    return sum(1 for _ in tree.walk())
+    pending = [tree]
+    for node in pending:
+        for child in node.children:
+            if type(child) is Node:
+                pending.append(child)
+            elif type(child) is list and child and type(child[0]) is Node:
+                pending += child
+    return len(pending)

@@ -10,6 +10,7 @@ import click
 from covfuzz.cli import common
 from covfuzz.errors import UsageError
 from covfuzz.grammar import Generator, Node
+from covfuzz.grammar.sentences import Sentences
 from covfuzz.store.files import write_atomically
 from covfuzz.target import Rejected, Target
 
@@ -25,6 +26,8 @@ def gen(chosen: common.Chosen, count: int, out: Path | None, seed: str | None, l
     target = Target(chosen.spec, run=str, start=chosen.options.get("start")) if is_grammar else chosen.target
     if count > 1 and not out:
         raise UsageError("more than one program needs --out DIR")
+    for notice in target.language.notices:
+        click.echo(notice, err=True)
     write = (lowered and target.lower) or target.language.print
     extension = target.lowered_extension if lowered and target.lower else target.extension
     texts = _texts(target, random.Random(seed), write)
@@ -38,8 +41,9 @@ def gen(chosen: common.Chosen, count: int, out: Path | None, seed: str | None, l
 
 def _texts(target: Target, rng: random.Random, write: Callable[[Node], str]) -> Iterator[str]:
     generator = Generator(target.language, rng, target.weights, target.size)
+    sentences = Sentences(generator)
     while True:
         # A program that was broken on purpose may have no lowered form.
         with suppress(Rejected):
-            yield write(target.make_valid(generator.program()))
+            yield write(target.make_valid(sentences.new()))
         generator.learn(paid=False)

@@ -1,22 +1,19 @@
-"""Reads rules out of Lark. Every private name of Lark that covfuzz uses is in this module."""
+"""Every private name of Lark that covfuzz uses is in this module."""
 
 import copy
-import math
 from collections.abc import Callable
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import lark
 import lark.load_grammar
 from lark.grammar import NonTerminal, Symbol
-from lark.lexer import PatternStr
+from lark.parsers import lalr_analysis
 
-from covfuzz.errors import UsageError
-from covfuzz.grammar.rules import Production, Repeat, Rule, Slot, complete
-from covfuzz.grammar.terminal import Terminal
+from covfuzz.grammar.specialising import Lazy
 
 _LOADER: Any = lark.load_grammar
-_BOUNDS = {"?": (0, 1), "*": (0, math.inf), "+": (1, math.inf)}
+_LALR: Any = lalr_analysis
 
 
 def load(source: str, path: str, import_paths: Any) -> Any:
@@ -58,14 +55,6 @@ def newline_terminal(definitions: Any, indent: str) -> str | None:
     return next((name for name in names if name.strip("_") in ("NL", "NEWLINE", "EOL")), None)
 
 
-def read_rules(parser: lark.Lark) -> dict[str, Rule]:
-    """The rules that the start rule reaches, by name. Groups in parentheses become rules too."""
-    reader = _Reader(parser)
-    reader.rule(parser.options.start[0])
-    complete(reader.rules.values())
-    return reader.rules
-
-
 def build_with(parser: lark.Lark, builder: Callable[[str, str | None], Callable[[list[Any]], Any]]) -> None:
     """Replace Lark's tree building. `builder(rule, alias)` gives what to call with a match's children.
 
@@ -88,95 +77,108 @@ def _splicing(build: Callable[[list[Any]], Any] | None) -> Callable[[list[Any]],
     return callback
 
 
-class _Reader:
+class Bodies:
+    """The rules' EBNF, with terminals named and templates applied."""
+
     def __init__(self, parser: lark.Lark) -> None:
-        self.rules: dict[str, Rule] = {}
-        self._terminals: dict[str, Terminal] = {}
-        self._patterns = list(parser.terminals)
-        self._keywords = {t.pattern.value for t in self._patterns if isinstance(t.pattern, PatternStr)}
+        terminals = list(parser.terminals)
+        self._patterns = {terminal.name: terminal.pattern for terminal in terminals}
         self._definitions = copy.deepcopy(parser.grammar.rule_defs)
-        load_grammar: Any = lark.load_grammar
+        self._by_name: dict[str, Any] = {}
         self._prepare = (
-            load_grammar.PrepareLiterals()
-            * load_grammar.ValidateSymbols()
-            * load_grammar.PrepareAnonTerminals(self._patterns)
-            * load_grammar.ApplyTemplates(self._definitions)
+            _LOADER.PrepareLiterals()
+            * _LOADER.ValidateSymbols()
+            * _LOADER.PrepareAnonTerminals(terminals)
+            * _LOADER.ApplyTemplates(self._definitions)
         )
 
-    def rule(self, name: str) -> Rule:
-        if name not in self.rules:
-            body = next(body for defined, _, body, _ in self._definitions if defined == name)
-            self._fill(name, self._prepare.transform(body).children)
-        return self.rules[name]
+    def of(self, rule: str) -> tuple[list[Any], bool]:
+        """Its alternatives, and whether it is marked with a question mark."""
+        # Each use of a template adds a definition.
+        self._by_name |= {str(new[0]): new for new in self._definitions[len(self._by_name) :]}
+        _, _, body, options = self._by_name[rule]
+        return self._prepare.transform(body).children, options.expand1
 
-    def _fill(self, name: str, alternatives: list[Any]) -> Rule:
-        rule = self.rules[name] = Rule(name)
-        for alternative in alternatives:
-            alias = None
-            if alternative.data == "alias":
-                alternative, alias = alternative.children[0], str(alternative.children[1].name)
-            rule.alternatives.append(self._alternative(name, alias, self._items(name, alternative.children)))
-        return rule
+    def pattern(self, terminal: str) -> Any:
+        """None for one that is only declared."""
+        return self._patterns.get(terminal)
 
-    def _alternative(self, rule: str, alias: str | None, items: list[Slot | str]) -> Production | Rule:
-        if not alias and len(items) == 1 and isinstance(items[0], Rule) and not rule.endswith("_scope"):
-            return items[0]
-        literals = [item for item in items if isinstance(item, str)]
-        keywords = " ".join(literals) if len(literals) == len(items) else ""
-        return Production(rule, alias or keywords or rule, items)
 
-    def _items(self, rule: str, parts: list[Any]) -> list[Slot | str]:
-        items: list[Slot | str] = []
-        for previous, part in zip([None, *parts], parts, strict=False):
-            separator = self._separator(previous, part)
-            if separator:
-                items[-1] = Repeat(self._repeatable(rule, items[-1]), 1, math.inf, separator)
-            else:
-                items.append(self._item(rule, part))
-        return items
+def regex_engine(parser: lark.Lark) -> tuple[Any, int]:
+    return parser.lexer_conf.re_module, parser.lexer_conf.g_regex_flags
 
-    def _separator(self, previous: Any, part: Any) -> str:
-        """The comma, if these two are `x ("," x)*`."""
-        match part:
-            case lark.Tree("expr", [lark.Tree("expansions", [lark.Tree(_, [first, second])]), "*"]):
-                if second == previous and not isinstance(first, lark.Tree | NonTerminal):
-                    literal = self._terminal(first.name)
-                    return literal if isinstance(literal, str) else ""
-        return ""
 
-    def _item(self, rule: str, part: Any) -> Slot | str:
-        if not isinstance(part, lark.Tree):
-            return self._terminal(part.name) if part.is_term else self.rule(str(part.name))
-        if part.data == "expansions":
-            if len(part.children) == 1 and part.children[0].data == "expansion":
-                items = self._items(rule, part.children[0].children)
-                return items[0] if len(items) == 1 else self._group(rule, items)
-            return self._fill(self._group_name(rule), part.children)
-        operator: list[Any]
-        body, *operator = part.children if part.data == "expr" else [part.children[0], "?"]
-        low, high = _BOUNDS.get(operator[0]) or (int(operator[1]), int(operator[-1]))
-        item = self._item(rule, body)
-        if isinstance(item, Repeat) and item.separator and (low, high) == (0, 1):
-            return Repeat(item.item, 0, item.high, item.separator)
-        return Repeat(self._repeatable(rule, item), low, high)
+class Scanner(NamedTuple):
+    """Lark's lexer for one place. A match's `lastgroup` names the terminal, unless `retype` has that name."""
 
-    def _repeatable(self, rule: str, item: Slot | str) -> Rule | Terminal:
-        return item if isinstance(item, Rule | Terminal) else self._group(rule, [item])
+    match: Any
+    retype: dict[str, Callable[[Any], Any]]
+    names: list[str]
 
-    def _group(self, rule: str, items: list[Slot | str]) -> Rule:
-        name = self._group_name(rule)
-        self.rules[name] = Rule(name, [self._alternative(name, None, items)])
-        return self.rules[name]
 
-    def _group_name(self, rule: str) -> str:
-        return f"({rule} {len(self.rules)})"
+def scanners(parser: lark.Lark) -> Lazy:
+    """By the LALR parser's state. Any key does for a basic lexer."""
+    outer = parser.parser.lexer
+    outer = outer.lexer if parser.options.postlex else outer
 
-    def _terminal(self, name: str) -> Terminal | str:
-        pattern = next((terminal.pattern for terminal in self._patterns if terminal.name == name), None)
-        if pattern is None:
-            raise UsageError(f"cannot generate the terminal {name}: give it a pattern")
-        if isinstance(pattern, PatternStr):
-            return pattern.value
-        if name not in self._terminals:
-            self._terminals[name] = Terminal(name, pattern.to_regexp(), self._keywords)
-        return self._terminals[name]
+    def scanner(state: int) -> Scanner:
+        lexer = outer.lexers[state] if hasattr(outer, "lexers") else outer
+        [expression] = lexer.scanner._mres or [parser.lexer_conf.re_module.compile("(?!)")]
+        return Scanner(expression.match, lexer.callback, [terminal.name for terminal in lexer.terminals])
+
+    return Lazy(scanner)
+
+
+class Table(NamedTuple):
+    """By state and symbol, the next state, or the length and the rule to reduce by."""
+
+    actions: dict[int, dict[str, Any]]
+    start: int
+    end: int
+
+
+def lalr_table(parser: lark.Lark) -> Table:
+    table, start = parser.parser.parser._parse_table, parser.options.start[0]
+    actions = {
+        state: {
+            str(symbol): what if action is _LALR.Shift else (len(what.expansion), str(what.origin.name))
+            for symbol, (action, what) in row.items()
+        }
+        for state, row in table.states.items()
+    }
+    return Table(actions, table.start_states[start], table.end_states[start])
+
+
+def has_conflicts(parser: lark.Lark) -> bool:
+    """Whether Lark settled a conflict to build its LALR table, which leaves some sentences unparsable."""
+    try:
+        _LALR.LALR_Analyzer(parser.parser.parser_conf, strict=True).compute_lalr()
+    except lark.GrammarError:
+        return True
+    return any(rule.options.priority for rule in parser.rules)
+
+
+def delivered_tokens(parser: lark.Lark, text: str, tokens: list[lark.Token]) -> None:
+    """Append what the postlexer hands to the parser. Raises where either of them gives up."""
+    if parser.options.parser != "lalr":
+        stream: Any = parser.parser._make_lexer_thread(text)
+        for token in stream.lex(None):
+            tokens.append(token)
+        return
+    interactive: Any = parser.parse_interactive(text)
+    interactive.parser_state.parse_conf.callbacks = {}
+    for token in interactive.iter_parse():
+        tokens.append(token)
+    interactive.feed_eof()
+
+
+def watch_earley(parser: lark.Lark, on_step: Callable[[], object]) -> None:
+    """Have `on_step` called for each position of the text."""
+    earley = parser.parser.parser
+    step = earley.predict_and_complete
+
+    def watched(*arguments: Any) -> Any:
+        on_step()
+        return step(*arguments)
+
+    earley.predict_and_complete = watched

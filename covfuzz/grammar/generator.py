@@ -2,13 +2,15 @@
 
 import random
 from bisect import bisect
-from collections import Counter
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Callable, Mapping
 from itertools import accumulate
 from typing import Any
 
 from covfuzz.grammar.grammar import Grammar
+from covfuzz.grammar.odds import Odds
 from covfuzz.grammar.rules import Production, Repeat, Rule, Slot
+from covfuzz.grammar.specialising import Lazy, returning_node, specialised
 from covfuzz.grammar.terminal import Terminal
 from covfuzz.grammar.tree import Node
 
@@ -20,133 +22,183 @@ _DEEPEST = 40
 _NAME_POOL = 3
 _SWARM_LENGTH = 16
 _SWARM_FACTORS = (0.15, 1.0, 1.0, 1.0, 1.0, 3.0)
+_TOKEN_POOL = 1024
+_TOKEN_DRAWS = _TOKEN_POOL + 48
+"""Drawing and checking a token costs as much as ten nodes, so most come from a slowly renewed pool."""
+_STRETCHES = (0.33, 0.33, 0.5, 0.8)
+"""The chances that a repeat inside a token goes on."""
+
+_Maker = Callable[[float, int, Any], Any]
+"""Gets the number of nodes to stop at, the depth, and the rule that is being filled."""
 
 
 class Generator:
     def __init__(
         self, grammar: Grammar, rng: random.Random, weights: Mapping[str, float] | None = None, size: int = 60
     ) -> None:
-        self.grammar, self.rng, self.size = grammar, rng, size
-        self._weights = weights or {}
-        self._odds = {rule: self._base_odds(rule) for rule in grammar.rules.values()}
-        self._swarm: dict[Rule, list[float]] = {}
-        self._made = 0
+        self.grammar, self.rng, self.size, self.weights = grammar, rng, size, weights or {}
+        self.odds = Odds(grammar, self.weights)
+        self.made: list[Production] = []
+        """A production for each node of the latest value."""
+        self.uses: dict[Production, int] = defaultdict(int)
+        """In how many programs each was chosen."""
+        self._wins: dict[Production, int] = defaultdict(int)
+        self._chosen: set[Production] = set()
         self._ceiling = 0.0
         self._attempts = 0
         self._successes = 0
-        self._chosen: list[Production] = []
-        self._uses: Counter[Production] = Counter()
-        self._wins: Counter[Production] = Counter()
+        self._drawn: list[list[float]] = []
+        self._swarms = Lazy(lambda rule: ([], [self._draw_and_make]))
+        """By rule: cumulative odds from 0, and their makers. While there are no odds, maker 0 is picked."""
+        self._makers, self._fillers = Lazy(self._maker), Lazy(self._filler)
+        self._pools = Lazy(lambda terminal: [])
 
     def program(self) -> Node:
-        tree: Node = self.generate(self.grammar.start, self.size * 2 ** self.rng.uniform(-1, 1))
+        tree: Node = self.generate(self.grammar.start, self.size * 2 ** (2 * self.rng.random() - 1))
         return tree
 
     def generate(self, slot: Slot, budget: float) -> Any:
         """A value for the slot, of about `budget` nodes at most."""
-        self._made, self._ceiling = 0, budget * _OVERDRAFT
-        return self._generate(slot, budget, 0)
+        self.made.clear()
+        self._ceiling = budget * _OVERDRAFT
+        value = self._fillers[slot](budget, 0)
+        self._chosen.update(self.made)
+        return value
 
     def choose(self, rule: Rule) -> Production:
-        if len(rule.productions) == 1:
-            return rule.productions[0]
-        cumulative = self._swarm.get(rule) or self._draw_swarm(rule)
-        if not cumulative[-1]:
-            return rule.shortest
-        production = rule.productions[bisect(cumulative, self.rng.random() * cumulative[-1])]
-        self._chosen.append(production)
+        cumulative = self._swarms[rule][0] or self._draw_swarm(rule)
+        production = rule.productions[bisect(cumulative, self.rng.random()) - 1]
+        self._chosen.add(production)
         return production
 
     def name(self, definition: Production) -> str:
         return self.rng.choice(definition.names[:_NAME_POOL])
 
-    def repeat_odds(self, repeat: Repeat) -> float:
-        return self._weights.get(repeat.item.name, 1.0)
+    def token(self, terminal: Terminal) -> str:
+        """A new one, which joins the pool."""
+        draw, pool = self.rng.random, self._pools[terminal]
+        stretch = _STRETCHES[0 if self.weights else int(draw() * len(_STRETCHES))]
+        text = terminal.sample(lambda bound: int(draw() * bound), lambda: draw() < stretch)
+        place = len(pool) if len(pool) < _TOKEN_POOL else int(draw() * _TOKEN_POOL)
+        pool[place : place + 1] = [text]
+        return text
 
     def allows(self, slot: Slot, value: Any) -> bool:
-        """Whether the value keeps away from all that has the weight 0."""
+        """Whether the value keeps away from keywords and from all that has the weight 0."""
         if isinstance(slot, Repeat):
-            is_wanted = len(value) <= slot.low or self.repeat_odds(slot) > 0
+            is_wanted = len(value) <= slot.low or self.odds.of_list[slot] > 0
             return is_wanted and all(self.allows(slot.item, item) for item in value)
         if isinstance(slot, Rule):
-            is_wanted = self._odds[slot][value.production] > 0
+            is_wanted = self.odds.of_rule(slot)[value.production] > 0
             return is_wanted and all(map(self.allows, value.production.slots, value.children))
-        return True
+        return self.weights.get(slot.name) != 0 and slot.accepts(value)
 
     def learn(self, paid: bool) -> None:
-        """Credit the productions chosen since the last call, and now and then draw new weights."""
+        """Credit the productions chosen since the last call."""
         self.credit(self.take_choices(), paid)
 
     def take_choices(self) -> set[Production]:
-        chosen, self._chosen = set(self._chosen), []
+        chosen, self._chosen = self._chosen, set()
         return chosen
 
     def credit(self, chosen: set[Production], paid: bool) -> None:
-        self._uses.update(chosen)
-        if paid:
-            self._wins.update(chosen)
+        """Now and then this draws new weights."""
+        for counts in (self.uses, self._wins) if paid else (self.uses,):
+            for production in chosen:
+                counts[production] += 1
         self._successes += paid
         self._attempts += 1
         if self._attempts % _SWARM_LENGTH == 0:
-            self._swarm.clear()
-
-    def _generate(self, slot: Any, limit: float, depth: int) -> Any:
-        rng, kind = self.rng, type(slot)
-        if kind is Terminal:
-            return slot.sample(rng.randrange)
-        if kind is Repeat:
-            return self._items(slot, limit, depth)
-        production = self.choose(slot)
-        is_spent = self._made > self._ceiling or (self._made > limit and depth > _SHALLOW)
-        if depth > _DEEPEST or (is_spent and production.min_size > slot.min_size + 1):
-            production = slot.shortest
-        self._made += 1
-        if production.defines:
-            return Node(production, [self.name(production)])
-        # Recursion that the budget no longer covers must die out quickly.
-        depth += 1 if self._made <= limit else 3
-        return Node(production, [self._generate(child, limit, depth) for child in production.slots])
-
-    def _items(self, repeat: Repeat, limit: float, depth: int) -> list[Any]:
-        rng, odds = self.rng, self.repeat_odds(repeat)
-        count = repeat.low
-        if odds > 1 and repeat.high > repeat.low + 1:
-            # The same mean as below, but a list that is meant to be long is seldom empty.
-            count += int(rng.gammavariate(odds**1.5, odds**-0.5) + 0.5)
-        else:
-            while count < repeat.high and rng.random() * (1 + odds) < odds:
-                count += 1
-        # The root's own lists keep their odds of a first item, however much came before them.
-        certain = max(repeat.low, depth < (_SHALLOW if self._made < self._ceiling else _ROOT))
-        stop = self._ceiling if depth < _SHALLOW else limit
-        items: list[Any] = []
-        while len(items) < min(count, repeat.high) and (len(items) < certain or self._made < stop):
-            share = min(rng.uniform(1, 2) / (count - len(items)), 1) * (limit - self._made)
-            items.append(self._generate(repeat.item, self._made + share, depth))
-        return items
-
-    def _base_odds(self, rule: Rule, outer: tuple[Rule, ...] = ()) -> dict[Production, float]:
-        """A rule that stands as an alternative shares that alternative's odds among its own."""
-        odds = dict.fromkeys(rule.productions, 0.0)
-        for alternative in rule.alternatives:
-            if isinstance(alternative, Production):
-                by_kind = self._weights.get(alternative.kind, 1.0) if alternative.kind != rule.name else 1.0
-                odds[alternative] += self._weights.get(repr(alternative), by_kind)
-            elif alternative not in outer:
-                inner = self._base_odds(alternative, (*outer, rule))
-                scale = self._weights.get(alternative.name, 1.0) / (sum(inner.values()) or 1)
-                for production, weight in inner.items():
-                    odds[production] += weight * scale
-        return odds
+            while self._drawn:
+                self._drawn.pop().clear()
 
     def _draw_swarm(self, rule: Rule) -> list[float]:
-        weights = (
-            odds * self.rng.choice(_SWARM_FACTORS) * self._payoff(production)
-            for production, odds in self._odds[rule].items()
-        )
-        cumulative = self._swarm[rule] = list(accumulate(weights))
+        draw, uses, wins = self.rng.random, self.uses, self._wins
+        rate = self._successes / max(self._attempts, 1)
+        weights = []
+        for production, odds in self.odds.of_rule(rule).items():
+            payoff = min(max((wins[production] + 4) / (uses[production] * rate + 4), 0.5), 2.0) if rate else 1
+            weights.append(odds * _SWARM_FACTORS[int(draw() * len(_SWARM_FACTORS))] * payoff)
+        if not any(weights):
+            weights[rule.index[rule.shortest]] = 1
+        *sums, total = accumulate(weights, initial=0.0)
+        cumulative: list[float]
+        cumulative, makers = self._swarms[rule]
+        cumulative[:] = [part / total for part in sums]
+        if len(makers) == 1:
+            makers += [self._makers[production] for production in rule.productions]
+        self._drawn.append(cumulative)
         return cumulative
 
-    def _payoff(self, production: Production) -> float:
-        expected = self._uses[production] * self._successes / max(self._attempts, 1)
-        return min(max((self._wins[production] + 4) / (expected + 4), 0.5), 2.0)
+    def _draw_and_make(self, limit: float, depth: int, rule: Rule) -> Any:
+        return self._makers[self.choose(rule)](limit, depth, rule)
+
+    def _expression(self, slot: Slot, number: int, constants: dict[str, Any], limit: str = "limit") -> str:
+        """Code that makes a value for the slot."""
+        name = f"s{number}"
+        constants |= {name: slot, "draw": self.rng.random}
+        if isinstance(slot, Repeat):
+            constants[name] = self._fillers[slot]
+            return f"{name}({limit}, depth)"
+        if isinstance(slot, Terminal):
+            constants |= {f"p{number}": self._pools[slot], "token": self.token}
+            return f"p{number}[i] if (i := int(draw() * {_TOKEN_DRAWS})) < len(p{number}) else token({name})"
+        if len(slot.productions) == 1:
+            constants["makers"] = self._makers
+            return f"makers[{name}.shortest]({limit}, depth, {name})"
+        constants[f"o{number}"], constants[f"m{number}"] = self._swarms[slot]
+        constants["bisect"] = bisect
+        return f"m{number}[bisect(o{number}, draw())]({limit}, depth, {name})"
+
+    def _maker(self, production: Production) -> _Maker:
+        constants = {"new": object.__new__, "Node": Node, "production": production, "kind": production.kind}
+        constants |= {"made": self.made, "self": self, "makers": self._makers}
+        body = [
+            f"if len(made) < limit and depth <= {_DEEPEST}: depth += 1",
+            f"elif production is not rule.shortest and (depth > {_DEEPEST} or (",
+            f"  depth > {_SHALLOW} or len(made) > self._ceiling",
+            "  ) and production.min_size > rule.min_size + 1):",
+            " return makers[rule.shortest](limit, depth, rule)",
+            # Recursion that the budget no longer covers must die out quickly.
+            "else: depth += 3",
+            "made.append(production)",
+        ]
+        if production.defines:
+            body.append("c0 = self.name(production)")
+        else:
+            body += [
+                f"c{n} = {self._expression(slot, n, constants)}" for n, slot in enumerate(production.slots)
+            ]
+        maker: _Maker = specialised(
+            "limit, depth, rule", body + returning_node(len(production.slots)), constants
+        )
+        return maker
+
+    def _filler(self, slot: Slot) -> Any:
+        constants: dict[str, Any] = {}
+        if not isinstance(slot, Repeat):
+            return specialised("limit, depth", [f"return {self._expression(slot, 0, constants)}"], constants)
+        odds = self.odds.of_list[slot]
+        constants |= {"low": slot.low, "high": slot.high, "made": self.made, "self": self}
+        constants |= {"chance": odds / (1 + odds), "odds": odds}
+        if odds > 1 and slot.high > slot.low + 1:
+            # The same mean as below, but a list that is meant to be long is seldom empty.
+            body = ["count = min(low + int(self.rng.gammavariate(odds**1.5, odds**-0.5) + 0.5), high)"]
+        else:
+            body = ["count = low", "while count < high and draw() < chance: count += 1"]
+        item = self._expression(
+            slot.item, 0, constants, "(spent + share * (limit - spent) if share < 1 else limit)"
+        )
+        body += [
+            "items = []",
+            "while count:",
+            " spent = len(made)",
+            f" if spent >= (self._ceiling if depth < {_SHALLOW} else limit) and len(items) >= low:",
+            # The root's own lists keep their odds of a first item, however much came before them.
+            f"  if items or depth >= {_ROOT}: break",
+            " share = (1 + draw()) / count if count > 1 else 1",
+            f" items.append({item})",
+            " count -= 1",
+            "return items",
+        ]
+        return specialised("limit, depth", body, constants)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -11,11 +11,11 @@ from typing import Any
 import lark
 
 from covfuzz.errors import UsageError
-from covfuzz.grammar.from_lark import read_rules
-from covfuzz.grammar.loading import inferred, own_copy
+from covfuzz.grammar.loading import explained, inferred, own_copy
 from covfuzz.grammar.parser import Parser
-from covfuzz.grammar.printer import print_laid_out, print_packed
-from covfuzz.grammar.rules import Production
+from covfuzz.grammar.reading import Reader
+from covfuzz.grammar.rules import DEDENT, INDENT, NEWLINE, Production
+from covfuzz.grammar.speller import Speller
 from covfuzz.grammar.terminal import Terminal
 from covfuzz.grammar.tree import Node
 from covfuzz.grammar.verbatim import is_verbatim
@@ -30,16 +30,20 @@ class Grammar:
         names: Mapping[str, Sequence[str]] | None = None,
         path: str = "",
         start: str | None = None,
+        algorithm: str = "lalr",
     ) -> None:
         """From a grammar's text, or from a parser with its own start rule, postlexer and options.
 
-        `names` has, by `def_` rule, the names to give out first.
+        `names` has, by `def_` rule, the names to give out first. `algorithm` is the one to try first.
         """
-        try:
-            parser = inferred(source, path, start) if isinstance(source, str) else own_copy(source, start)
-            self.rules = read_rules(parser)
-        except (lark.LarkError, UsageError) as error:
-            raise UsageError(f"{path or 'grammar'}: {str(error).strip().splitlines()[0]}") from None
+        with explained(path or "grammar"):
+            is_text = isinstance(source, str)
+            parser = inferred(str(source), path, start, algorithm) if is_text else own_copy(source, start)
+            reader = Reader(parser)
+            self.speller = Speller(parser, reader)
+        self.algorithm: str = parser.options.parser
+        self.rules = reader.rules
+        self.notices = [f"{path or 'grammar'}: {notice}" for notice in reader.notices]
         self.start = self.rules[parser.options.start[0]]
         self.productions = list(dict.fromkeys(p for rule in self.rules.values() for p in rule.productions))
         self._by_kind = {production.kind: production for production in reversed(self.productions)}
@@ -48,17 +52,23 @@ class Grammar:
             if production.defines and isinstance(terminal := production.slots[0], Terminal):
                 production.names = (names or {}).get(production.rule, terminal.simplest)
         self.has_names = any(production.defines or production.uses for production in self.productions)
-        items = (getattr(item, "item", item) for production in self.productions for item in production.items)
-        self.vocabulary = [item for item in dict.fromkeys(items) if isinstance(item, str | Terminal)] or [""]
-        self._parser = Parser(parser, self.rules)
-        ignored = [t.pattern.to_regexp() for t in parser.terminals if t.name in parser.ignore_tokens]
-        self._ignored = {space for space in " \n" if any(re.fullmatch(p, space) for p in ignored)}
+        self._parser = Parser(parser, self.rules, reader.literal_names)
 
     @classmethod
     def load(
         cls, path: Path, names: Mapping[str, Sequence[str]] | None = None, start: str | None = None
     ) -> Grammar:
         return cls(read_text(path), names, str(path), start)
+
+    @cached_property
+    def vocabulary(self) -> list[str | Terminal]:
+        """Its literals and terminals, the ignored ones too."""
+        items = [item for production in self.productions for item in production.items]
+        items += [getattr(item, name, "") for item in items for name in ("item", "separator")]
+        layout = {NEWLINE: "\n", INDENT: "\n ", DEDENT: "\t"}
+        tokens = (item for item in dict.fromkeys(items) if isinstance(item, str | Terminal))
+        ignored = (terminal for terminal in self.speller.ignored if terminal.simplest)
+        return [*(layout.get(t, t) if isinstance(t, str) else t for t in tokens), *ignored] or [""]
 
     def node(self, kind: str, *children: Any) -> Node:
         """A new node. Where several rules have that kind, name one as `rule.kind`."""
@@ -89,10 +99,7 @@ class Grammar:
     def print(self, node: Node) -> str:
         if is_verbatim(node):
             return str(node.children[0])
-        if len(self._ignored) < 2:
-            return print_packed(node, " " if " " in self._ignored else "")
-        is_root = node.production in self.start.index
-        return print_laid_out(node, is_root) + "\n" * is_root
+        return self.speller.program(node) if node.production in self.start.index else self.speller.part(node)
 
     def names(self, definition: Production) -> Iterator[str]:
         """The names that a `def_` production gives out, in order."""

@@ -1,9 +1,12 @@
 """Builds the Lark parser that a grammar needs, and says what to do if there is none."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import lark
+import regex
 from lark.indenter import Indenter, PythonIndenter
 
 from covfuzz.errors import UsageError
@@ -19,6 +22,42 @@ _KEPT_OPTIONS = (
     "import_paths",
 )
 _MOST_SUGGESTED = 6
+_REMEDIES = {
+    "used but not defined": "define it or %import it",
+    "defined more than once": "rename one, or use %override or %extend",
+    "defined twice": "remove one of the two ways to write it",
+    "zero-width": "make it match at least one character, and optional where it is used",
+    "Recursion in terminal": "make it a rule",
+}
+
+
+@contextmanager
+def explained(path: str) -> Iterator[None]:
+    """Turns whatever loading a grammar raises into one line."""
+    try:
+        yield
+    except UsageError as error:
+        raise UsageError(f"{path}: {error}") from None
+    except OSError as error:
+        raise UsageError(f"{path}: cannot %import {error.filename}: put it beside the grammar") from None
+    except RecursionError:
+        raise UsageError(
+            f"{path}: nested too deeply to load: move inner groups to rules of their own"
+        ) from None
+    except (lark.LarkError, re.error, regex.error, ValueError, AssertionError) as error:
+        # Lark asserts some of what it requires.
+        raise UsageError(f"{path}{_in_one_line(str(error))}") from None
+
+
+def _in_one_line(message: str) -> str:
+    first, *rest = [line.strip() for line in message.strip().splitlines() if line.strip()] or ["unusable"]
+    if place := re.search(r",? at line (\d+),? col(?:umn)? (\d+)", first):
+        cause = first[: place.start()].rstrip(" ,")
+        return f":{place[1]}:{place[2]}: {cause}: correct {rest[0][:60]!r}" if rest else f": {first}"
+    remedy = next(
+        (remedy for symptom, remedy in _REMEDIES.items() if symptom in first), "correct the grammar"
+    )
+    return f": {' '.join([first.rstrip('.:'), *rest[:1]])[:300]}: {remedy}"
 
 
 def own_copy(parser: Any, start: str | None) -> lark.Lark:

@@ -1,181 +1,238 @@
 """Local changes to a tree. Each operator changes one place, and says whether it could."""
 
-from collections import Counter, defaultdict
+import math
+from bisect import bisect
 from collections.abc import Callable
-from typing import Any
+from itertools import accumulate
+from typing import Any, NamedTuple
 
-from covfuzz.grammar.codec import decode, encode
+from covfuzz.grammar.codec import TooDeep, decode, encode
 from covfuzz.grammar.generator import Generator
-from covfuzz.grammar.rules import Repeat, Rule, Slot
+from covfuzz.grammar.places import Indexed, opened
+from covfuzz.grammar.rules import Production, Repeat, Rule, Slot, item_of
 from covfuzz.grammar.terminal import Terminal
 from covfuzz.grammar.tree import Node, Site, copy_of, fits, rebuilt, sites
 
-_Operator = Callable[[Site], bool]
 _ATTEMPTS = 12
+_STACKED = (1, 1, 2, 3)
+_REWEIGH_EVERY = 64
+_LONGEST_NUMBER = 100
+
+
+class Choices(NamedTuple):
+    """What went into one program."""
+
+    operators: list[int]
+    productions: set[Production]
 
 
 class Mutator:
     def __init__(self, generator: Generator, mutate_bytes: Callable[[bytes], bytes] | None = None) -> None:
-        self._generator, self._rng, self._mutate_bytes = generator, generator.rng, mutate_bytes
-        self._donor: list[Site] = []
-        self._operators: dict[_Operator, tuple[type, float]] = {
-            self._regenerate: (Rule, 3),
-            self._switch: (Rule, 3),
-            self._wrap: (Rule, 1.5),
-            self._unwrap: (Rule, 1),
-            self._insert: (Repeat, 4),
-            self._delete: (Repeat, 2),
-            self._repeat: (Repeat, 1),
-            self._swap: (Repeat, 0.7),
-            self._retoken: (Terminal, 3),
-        }
+        self._generator, self._mutate_bytes = generator, mutate_bytes
+        self._draw = generator.rng.random
+        self._operators: list[tuple[Callable[[Site], bool], type, float]] = [
+            (self._regenerate, Rule, 3),
+            (self._switch, Rule, 3),
+            (self._wrap, Rule, 1.5),
+            (self._unwrap, Rule, 1),
+            (self._insert, Repeat, 4),
+            (self._delete, Repeat, 2),
+            (self._repeat, Repeat, 1),
+            (self._swap, Repeat, 0.7),
+            (self._retoken, Terminal, 3),
+        ]
         if mutate_bytes:
-            self._operators[self._rewrite_bytes] = (Rule, 1)
-        self._applied: list[_Operator] = []
-        self._uses: Counter[_Operator] = Counter()
-        self._wins: Counter[_Operator] = Counter()
+            self._operators.append((self._rewrite_bytes, Rule, 1))
+        self._applied: list[int] = []
+        self._uses, self._wins = [0] * len(self._operators), [0] * len(self._operators)
+        self._credits = 0
+        self._odds = self._weighed()
+        self.growth = 0.0
+        """The latest mutant has at most this many nodes more than its parent."""
+
+    def mutant(self, parent: Indexed) -> Node:
+        """After one operator, or a few. It shares with its parent all that is unchanged."""
+        draw, odds, self.growth = self._draw, self._odds, 0
+        tree = Node(parent.tree.production, parent.tree.children[:])
+        if len(self._generator.grammar.start.productions) > 1 and draw() * (parent.size + 8) < 2:
+            return self._new_root(tree)
+        for _ in range(_STACKED[int(draw() * len(_STACKED))]):
+            for _ in range(_ATTEMPTS):
+                number = bisect(odds, draw() * odds[-1])
+                operator, kind, _ = self._operators[number]
+                place = parent.pick(kind, draw)
+                if place and (site := opened(tree, place)) and operator(site):
+                    self._applied.append(number)
+                    break
+        return tree
+
+    def crossed(self, parent: Indexed, donor: Indexed) -> Node:
+        """With a part of `donor` in the place of a part, or as one more item of a list."""
+        tree, self.growth = Node(parent.tree.production, parent.tree.children[:]), donor.size
+        for _ in range(_ATTEMPTS):
+            place = parent.pick(self._any((Rule, Repeat, Repeat)), self._draw)
+            if place and (site := opened(tree, place)) and self._splice(site, donor):
+                break
+        return tree
 
     def mutate(self, tree: Node) -> None:
-        """Apply one operator, or a few, in place."""
-        operators = list(self._operators)
-        rate = (self._wins.total() + 1) / (self._uses.total() + 1)
-        weights = [
-            weight * (self._wins[operator] + 8) / (self._uses[operator] * rate + 8)
-            for operator, (_, weight) in self._operators.items()
-        ]
-        for _ in range(self._rng.choice((1, 1, 2, 3))):
-            places = sites(tree)
-            for operator in self._rng.choices(operators, weights, k=_ATTEMPTS):
-                site = self._pick(places, self._operators[operator][0])
-                if site and operator(site):
-                    self._applied.append(operator)
-                    break
+        tree.become(self.mutant(Indexed(tree)))
 
     def cross(self, tree: Node, donor: Node) -> None:
-        """Put a part of `donor` into `tree`, in the place of a part or as one more item of a list."""
-        places, self._donor = sites(tree), sites(donor)
-        for _ in range(_ATTEMPTS):
-            site = self._pick(places, self._rng.choice((Rule, Repeat, Repeat)))
-            if site and self._splice(site):
-                return
+        tree.become(self.crossed(Indexed(tree), Indexed(donor)))
 
     def learn(self, paid: bool) -> None:
         """Credit the operators and productions used since the last call."""
         self.credit(self.take_choices(), paid)
 
-    def take_choices(self) -> Any:
+    def take_choices(self) -> Choices:
         applied, self._applied = self._applied, []
-        return applied, self._generator.take_choices()
+        return Choices(applied, self._generator.take_choices())
 
-    def credit(self, choices: Any, paid: bool) -> None:
-        applied, chosen = choices
-        self._uses.update(applied)
-        if paid:
-            self._wins.update(applied)
-        self._generator.credit(chosen, paid)
+    def credit(self, choices: Choices, paid: bool) -> None:
+        for number in choices.operators:
+            self._uses[number] += 1
+            self._wins[number] += paid
+        self._generator.credit(choices.productions, paid)
+        self._credits += 1
+        if paid or self._credits % _REWEIGH_EVERY == 0:
+            self._odds = self._weighed()
 
-    def _pick(self, places: list[Site], kind: type) -> Site | None:
-        """Each kind of slot is as likely as the next, so that leaves do not crowd out statements."""
-        by_slot: defaultdict[Slot, list[Site]] = defaultdict(list)
-        for site in places:
-            if type(site.slot) is kind and not site.owner.defines:
-                by_slot[site.slot].append(site)
-        return self._rng.choice(self._rng.choice(list(by_slot.values()))) if by_slot else None
+    def _weighed(self) -> list[float]:
+        rate = (sum(self._wins) + 1) / (sum(self._uses) + 1)
+        rows = zip(self._operators, self._uses, self._wins, strict=True)
+        return list(
+            accumulate(weight * (wins + 8) / (uses * rate + 8) for (_, _, weight), uses, wins in rows)
+        )
+
+    def _any(self, values: Any) -> Any:
+        return values[int(self._draw() * len(values))]
 
     def _new(self, slot: Slot) -> Any:
-        return self._generator.generate(slot, self._generator.size * self._rng.uniform(0.1, 0.6))
+        generator = self._generator
+        value = generator.generate(slot, generator.size * (0.1 + 0.5 * self._draw()))
+        self.growth += len(generator.made)
+        return value
+
+    def _new_root(self, tree: Node) -> Node:
+        """No place holds the root, though the start rule may have a choice to make."""
+        holder = [tree]
+        operator = self._any((self._switch, self._wrap, self._unwrap))
+        operator(Site(holder, 0, self._generator.grammar.start, tree.production))
+        return holder[0]
 
     def _may_grow(self, site: Site) -> bool:
-        assert isinstance(site.slot, Repeat)
-        odds = self._generator.repeat_odds(site.slot)
-        return len(site.value) < site.slot.high and self._rng.random() < odds
+        slot: Any = site.slot
+        return len(site.value) < slot.high and self._draw() < self._generator.odds.of_list[slot]
 
     def _add_item(self, site: Site, item: Any) -> bool:
-        site.value.insert(self._rng.randint(0, len(site.value)), item)
+        items = site.value
+        items.insert(int(self._draw() * (len(items) + 1)), item)
         return True
 
     def _regenerate(self, site: Site) -> bool:
         old = site.value
-        site.put(self._new(site.slot))
-        return not old.production.defines and site.value != old
+        site.put(new := self._new(site.slot))
+        return not old.production.defines and new != old
 
     def _switch(self, site: Site) -> bool:
         """Another production, keeping the children that fit it."""
         assert isinstance(site.slot, Rule)
-        production = self._generator.choose(site.slot)
-        if production is site.value.production:
+        old, production = site.value, self._generator.choose(site.slot)
+        if production is old.production:
             return False
-        site.put(rebuilt(production, site.value.children, self._new))
+        site.put(rebuilt(production, old.children, self._new))
         return True
 
     def _wrap(self, site: Site) -> bool:
         """A new node, with the old one somewhere inside it."""
-        wrapper = self._new(site.slot)
-        inside = [inner for inner in sites(wrapper) if fits(site.value, inner.slot)]
+        old, wrapper = site.value, self._new(site.slot)
+        inside = [inner for inner in sites(wrapper) if fits(old, inner.slot)]
         if inside:
-            self._rng.choice(inside).put(site.value)
+            self._any(inside).put(old)
             site.put(wrapper)
         return bool(inside)
 
     def _unwrap(self, site: Site) -> bool:
-        inside = [inner.value for inner in sites(site.value) if fits(inner.value, site.slot)]
+        assert isinstance(site.slot, Rule)
+        inside = [inner for inner in site.value.walk() if inner.production in site.slot.index][1:]
         if inside:
-            site.put(self._rng.choice(inside))
+            site.put(self._any(inside))
         return bool(inside)
 
     def _insert(self, site: Site) -> bool:
-        assert isinstance(site.slot, Repeat)
-        return self._may_grow(site) and self._add_item(site, self._new(site.slot.item))
+        return self._may_grow(site) and self._add_item(site, self._new(item_of(site.slot)))
 
     def _delete(self, site: Site) -> bool:
         assert isinstance(site.slot, Repeat)
-        if len(site.value) <= site.slot.low:
+        items = site.value
+        if len(items) <= site.slot.low:
             return False
-        del site.value[self._rng.randrange(len(site.value))]
+        del items[int(self._draw() * len(items))]
         return True
 
     def _repeat(self, site: Site) -> bool:
-        items = site.value
-        return bool(items) and self._may_grow(site) and self._add_item(site, copy_of(self._rng.choice(items)))
+        if not (site.value and self._may_grow(site)):
+            return False
+        self.growth = math.inf
+        return self._add_item(site, copy_of(self._any(site.value)))
 
     def _swap(self, site: Site) -> bool:
         items = site.value
         if len(items) < 2:
             return False
-        first, second = self._rng.sample(range(len(items)), 2)
+        first = int(self._draw() * len(items))
+        second = first - 1 - int(self._draw() * (len(items) - 1))
         items[first], items[second] = items[second], items[first]
         return True
 
     def _retoken(self, site: Site) -> bool:
-        assert isinstance(site.slot, Terminal)
-        old = site.value
-        text = site.slot.sample(self._rng.randrange)
-        if old.isdecimal() and self._rng.random() < 0.6:
-            text = str(self._rng.choice((int(old) + 1, int(old) - 1, int(old) * 2, int(old) // 2)))
-        if site.slot.accepts(text):
-            site.put(text)
-        return bool(site.value != old)
+        terminal, old, draw = site.slot, site.value, self._draw()
+        assert isinstance(terminal, Terminal)
+        if self._generator.weights.get(terminal.name) == 0:
+            return False
+        if old.isdecimal() and draw < 0.6 and len(old) < _LONGEST_NUMBER:
+            text = str(self._any((int(old) + 1, int(old) - 1, int(old) * 2, int(old) // 2)))
+        else:
+            text = new = self._generator.token(terminal) if draw > 0.85 else self._new(terminal)
+            if draw < 0.3:
+                # Part old and part new, so that a token can grow step by step.
+                mixed = old[: int(self._draw() * len(old)) + 1] + new[int(self._draw() * len(new)) :]
+                text = mixed if terminal.accepts(mixed) else new
+        if text == old or not terminal.accepts(text):
+            return False
+        site.put(text)
+        return True
 
     def _rewrite_bytes(self, site: Site) -> bool:
         """Mutate the bytes of one subtree, so that the choices outside it do not shift."""
         assert self._mutate_bytes
-        node = decode(site.slot, self._mutate_bytes(encode(site.slot, site.value)))
-        if node == site.value or not self._generator.allows(site.slot, node):
+        try:
+            node = decode(site.slot, self._mutate_bytes(encode(site.slot, site.value)))
+        except TooDeep:
+            return False
+        if node == site.value or not (fits(node, site.slot) and self._generator.allows(site.slot, node)):
             return False
         names = {old.children[0] for old in site.value.walk() if old.production.defines}
         for part in node.walk():
             if part.production.defines and part.children[0] not in names:
                 part.children[0] = self._generator.name(part.production)
         site.put(node)
+        self.growth = math.inf
         return True
 
-    def _splice(self, site: Site) -> bool:
-        slot = site.slot.item if isinstance(site.slot, Repeat) else site.slot
-        parts = [part.value for part in self._donor if fits(part.value, slot) and part.value != site.value]
-        if not parts:
+    def _splice(self, site: Site, donor: Indexed) -> bool:
+        rule = item_of(site.slot)
+        if not isinstance(rule, Rule):
             return False
-        part = copy_of(self._rng.choice(parts))
+        groups = [nodes for production, nodes in donor.nodes.items() if production in rule.index]
+        if not groups:
+            return False
+        [nodes] = self._generator.rng.choices(groups, list(map(len, groups)))
+        part = self._any(nodes)
         if isinstance(site.slot, Repeat):
-            return self._may_grow(site) and self._add_item(site, part)
-        site.put(part)
+            return self._may_grow(site) and self._add_item(site, copy_of(part))
+        if part == site.value:
+            return False
+        site.put(copy_of(part))
         return True

@@ -1,48 +1,77 @@
-"""Trees to text."""
+"""Trees to tokens, and to text that is laid out for people."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
-from covfuzz.grammar.rules import Repeat
+from covfuzz.grammar.rules import Production, Repeat, Rule, item_of
+from covfuzz.grammar.specialising import Lazy, specialised, unpacking
 from covfuzz.grammar.tree import Node
 
 _WIDEST_ONE_LINER = 60
 _GLUED_TO_NEXT = frozenset("([.:@")
 _GLUED_TO_PREVIOUS = frozenset(",;)].:@")
+_CALLABLE = re.compile(r"[\w\]]").match
+_OWN_NEWLINE = "\ud800"
+"""Hides a newline inside a token from the layout. No text holds a lone surrogate."""
 
 
-def print_packed(node: Node, space: str) -> str:
-    """The tokens, joined by `space`."""
-    return space.join(_tokens(node))
+def token_lister(literal_names: dict[str, str] | None = None) -> Callable[[Node], list[str]]:
+    """A function that gives a tree's tokens: their texts, or with `literal_names` their terminals' names."""
 
+    def lister(production: Production) -> Any:
+        constants: dict[str, Any] = {"listers": listers}
+        body, slots = unpacking(len(production.slots)), iter(range(len(production.slots)))
 
-def _tokens(value: Any) -> Iterator[str]:
-    if type(value) is not Node:
-        yield value
-        return
-    children = iter(value.children)
-    for item in value.production.items:
-        if type(item) is str:
-            yield item
-        elif type(item) is Repeat:
-            for number, element in enumerate(next(children)):
-                if number and item.separator:
-                    yield item.separator
-                yield from _tokens(element)
-        else:
-            yield from _tokens(next(children))
+        def constant(text: str) -> str:
+            constants[name := f"t{len(constants)}"] = text
+            return name
+
+        def literal(text: str) -> str:
+            return f"tokens.append({constant(literal_names[text] if literal_names is not None else text)})"
+
+        for item in production.items:
+            if isinstance(item, str):
+                body.append(literal(item))
+                continue
+            child, inner = f"c{next(slots)}", item_of(item)
+            value = "item" if isinstance(item, Repeat) else child
+            if isinstance(inner, Rule):
+                line = f"listers[{value}.production]({value}.children, tokens)"
+            else:
+                line = f"tokens.append({value if literal_names is None else constant(inner.name)})"
+            if not isinstance(item, Repeat):
+                body.append(line)
+            elif item.separator:
+                body += [f"for item in {child}:", f" {line}", f" {literal(item.separator)}"]
+                body.append(f"if {child}: tokens.pop()")
+            else:
+                body.append(f"for item in {child}: {line}")
+        return specialised("children, tokens", body, constants)
+
+    def tokens_of(node: Node) -> list[str]:
+        tokens: list[str] = []
+        listers[node.production](node.children, tokens)
+        return tokens
+
+    listers = Lazy(lister)
+    return tokens_of
 
 
 def print_laid_out(node: Node, is_root: bool) -> str:
     """For a grammar that ignores white space: lists at the top and between braces get a line an item."""
+    return _laid_out(node, is_root).replace(_OWN_NEWLINE, "\n")
+
+
+def _laid_out(node: Node, is_root: bool) -> str:
     children = iter(node.children)
     text = ""
     in_braces = after_keyword = False
     for item in node.production.items:
         if isinstance(item, str):
             in_braces = item == "{" or (in_braces and item != "}")
-            text = _close(text) if item == "}" else _join(text, item)
+            text = _close(text) if item == "}" else _join(text, _print(item))
         elif not isinstance(item, Repeat):
             child = _print(next(children))
             if is_root and "\n" in text + child:
@@ -61,14 +90,14 @@ def print_laid_out(node: Node, is_root: bool) -> str:
             elif in_braces:
                 text += "".join(f"\n{element}".replace("\n", "\n  ") for element in elements)
             else:
-                for element in elements:
-                    text = _join(text, element)
+                parts = [part for part in (text, *elements) if part]
+                text = "".join([*parts[:1], *(_gap(left, right) + right for left, right in pairwise(parts))])
         after_keyword = isinstance(item, str)
     return text.lstrip("\n")
 
 
 def _print(value: Any) -> str:
-    return print_laid_out(value, False) if type(value) is Node else str(value)
+    return _laid_out(value, False) if type(value) is Node else str(value).replace("\n", _OWN_NEWLINE)
 
 
 def _close(text: str) -> str:
@@ -80,8 +109,9 @@ def _close(text: str) -> str:
 
 
 def _join(left: str, right: str, may_call: bool = True) -> str:
-    if not left or not right:
-        return left + right
-    calls = may_call and right[0] in "([" and re.match(r"[\w\]]", left[-1])
-    glued = calls or left[-1] in _GLUED_TO_NEXT or right[0] in _GLUED_TO_PREVIOUS
-    return left + right if glued else f"{left} {right}"
+    return left + _gap(left, right, may_call) + right if left and right else left + right
+
+
+def _gap(left: str, right: str, may_call: bool = True) -> str:
+    calls = may_call and right[0] in "([" and _CALLABLE(left[-1])
+    return "" if calls or left[-1] in _GLUED_TO_NEXT or right[0] in _GLUED_TO_PREVIOUS else " "

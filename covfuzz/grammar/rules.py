@@ -9,6 +9,11 @@ from dataclasses import dataclass, field
 from covfuzz.errors import UsageError
 from covfuzz.grammar.terminal import Terminal
 
+NEWLINE, INDENT, DEDENT = "\0newline", "\0indent", "\0dedent"
+"""The literals that stand for an indenter's tokens."""
+_DEEPEST_COMPLETION = 100
+_LARGEST_COMPLETION = 200_000
+
 
 @dataclass(eq=False, repr=False)
 class Rule:
@@ -66,26 +71,55 @@ def complete(rules: Iterable[Rule]) -> None:
     """Flatten each rule's alternatives, and find its shortest completion."""
     rules = list(rules)
     for rule in rules:
-        rule.productions = list(dict.fromkeys(_flatten(rule, set())))
+        rule.productions = _flattened(rule)
         rule.index = {production: number for number, production in enumerate(rule.productions)}
     changed = True
     while changed:
         changed = False
-        for rule in rules:
+        for rule in reversed(rules):
             for production in rule.productions:
                 production.min_size = 1 + sum(slot.min_size for slot in production.slots)
                 if production.min_size < rule.min_size:
                     rule.min_size, changed = production.min_size, True
-    for rule in rules:
-        if rule.min_size == math.inf:
-            raise UsageError(f"the rule {rule.name} never ends: give it an alternative that does not recurse")
+    if endless := [rule for rule in rules if rule.min_size == math.inf]:
+        raise UsageError(
+            f"the rule {_culprit(endless[0])} never ends: give it an alternative that does not recurse"
+        )
+    depths: dict[Rule | Terminal, int] = {}
+    for rule in sorted(rules, key=lambda rule: rule.min_size):
         rule.shortest = min(rule.productions, key=lambda production: production.min_size)
+        needed = (item_of(slot) for slot in rule.shortest.slots if slot.min_size)
+        depths[rule] = 1 + max((depths[item] for item in needed), default=0)
+        if depths[rule] > _DEEPEST_COMPLETION or rule.min_size > _LARGEST_COMPLETION:
+            raise UsageError(
+                f"the shortest text of the rule {rule.name} nests more than {_DEEPEST_COMPLETION} rules deep "
+                f"or has more than {_LARGEST_COMPLETION:,} parts: give it a simpler alternative"
+            )
 
 
-def _flatten(rule: Rule, visited: set[Rule]) -> Iterable[Production]:
-    visited.add(rule)
-    for alternative in rule.alternatives:
+def item_of(slot: Slot) -> Rule | Terminal:
+    return slot.item if isinstance(slot, Repeat) else slot
+
+
+def _flattened(rule: Rule) -> list[Production]:
+    productions, visited = [], set()
+    pending: list[Production | Rule] = [rule]
+    while pending:
+        alternative = pending.pop()
         if isinstance(alternative, Production):
-            yield alternative
+            productions.append(alternative)
         elif alternative not in visited:
-            yield from _flatten(alternative, visited)
+            visited.add(alternative)
+            pending += alternative.alternatives[::-1]
+    return productions
+
+
+def _culprit(rule: Rule) -> str:
+    """Of the rules that never end, one that is itself recursive."""
+    path = []
+    while rule not in path:
+        path.append(rule)
+        first = rule.alternatives[0]
+        parts = [first] if isinstance(first, Rule) else [s for s in first.slots if s.min_size == math.inf]
+        rule = next(item for item in map(item_of, parts) if isinstance(item, Rule))
+    return next(rule.name for rule in path[path.index(rule) :] if not rule.name.startswith("("))

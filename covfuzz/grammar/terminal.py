@@ -1,57 +1,79 @@
-"""Terminals: drawing strings from a regular expression."""
+"""Terminals: tokens whose text varies."""
 
+import random
 import re
-import string
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from functools import cached_property
-from re import _parser
 from typing import Any
 
-from covfuzz.errors import UsageError
+from covfuzz.grammar.regexes import Choose, Draw, Expression
 
-Choose = Callable[[int], int]
-"""Picks a number below its argument. Always picking 0 gives the simplest string."""
-Sampler = Callable[[Choose], str]
-
-_ALPHABET = string.ascii_letters + string.digits + string.punctuation + " \t\n"
-_CATEGORIES = {
-    "CATEGORY_DIGIT": r"\d",
-    "CATEGORY_NOT_DIGIT": r"\D",
-    "CATEGORY_SPACE": r"\s",
-    "CATEGORY_NOT_SPACE": r"\S",
-    "CATEGORY_WORD": r"\w",
-    "CATEGORY_NOT_WORD": r"\W",
-}
-_WIDEST_RANGE = 256
-_ATTEMPTS = 200
+_SYSTEMATIC = 200
+_RANDOM = 5000
+_ATTEMPTS = 6
 
 
 class Terminal:
-    """A token whose text varies."""
+    min_size: float = 0
 
-    min_size = 0
-
-    def __init__(self, name: str, pattern: str, keywords: Collection[str]) -> None:
+    def __init__(
+        self,
+        name: str,
+        pattern: str,
+        is_keyword: Callable[[str], object] = lambda text: False,
+        engine: Any = re,
+        flags: int = 0,
+    ) -> None:
+        """`engine` is `re` or `regex`."""
         self.name = name
-        self._fullmatch = re.compile(pattern).fullmatch
-        self._keywords = keywords
-        self._sampler = _sequence(name, _parser.parse(pattern))
+        self.expression = Expression(pattern, flags)
+        compiled = engine.compile(pattern, flags)
+        self.match, self._fullmatch, self._is_keyword = compiled.match, compiled.fullmatch, is_keyword
+        draws = [Draw(_digits_of(number), bool, {}) for number in range(4)]
+        before, after = (
+            dict.fromkeys(["", *(piece.sample(draw) for piece in pieces for draw in draws)])
+            for pieces in (self.expression.before, self.expression.after)
+        )
+        self._contexts = [(left, right) for left in before for right in after]
+        """Surroundings that its lookarounds may need."""
+
+    def matches(self, text: str) -> bool:
+        """Whether a lexer could have given this text, if only in some places."""
+        return self._fullmatch(text) is not None or self._is_token(text)
 
     def accepts(self, text: str) -> bool:
-        return self._fullmatch(text) is not None and text not in self._keywords
+        """Whether the text is one whole token, and no keyword."""
+        return self._is_token(text) and not self._is_keyword(text)
 
-    def sample(self, choose: Choose) -> str:
-        text = self._sampler(choose)
-        return text if self.accepts(text) else self.simplest[0]
+    def _is_token(self, text: str) -> bool:
+        for left, right in self._contexts:
+            found = self.match(left + text + right, len(left))
+            if found and found.end() == len(left) + len(text):
+                return bool(text)
+        return False
+
+    def sample(self, choose: Choose, goes_on: Callable[[], bool] | None = None) -> str:
+        """`goes_on` says whether a repeat gets one more item."""
+        for _ in range(_ATTEMPTS):
+            text = self._draw(choose, goes_on)
+            if self.accepts(text):
+                return text
+        return self.simplest[len(text) % len(self.simplest)]
+
+    def _draw(self, choose: Choose, goes_on: Callable[[], bool] | None = None) -> str:
+        return self.expression.whole.sample(Draw(choose, goes_on or (lambda: choose(3) == 2), {}))
 
     @cached_property
     def simplest(self) -> list[str]:
-        """A few of its strings, the simplest first."""
-        texts = (self._sampler(_digits_of(number)) for number in range(_ATTEMPTS))
-        accepted = sorted(dict.fromkeys(filter(self.accepts, texts)), key=len)
-        if not accepted:
-            raise UsageError(f"cannot generate the terminal {self.name}: simplify its regular expression")
-        return accepted
+        """A few of its strings, the simplest first. Empty if none could be found."""
+        texts = [self._draw(_digits_of(number)) for number in range(_SYSTEMATIC)]
+        if not any(map(self.accepts, texts)):
+            rng = random.Random(0)
+            texts += [self._draw(rng.randrange, lambda: rng.random() < 0.75) for _ in range(_RANDOM)]
+        if not any(map(self.accepts, texts)):
+            # All its strings are keywords elsewhere in the grammar.
+            self._is_keyword = lambda text: False
+        return sorted(dict.fromkeys(filter(self.accepts, texts)), key=len)[:_SYSTEMATIC]
 
 
 def _digits_of(number: int) -> Choose:
@@ -61,57 +83,3 @@ def _digits_of(number: int) -> Choose:
         return digit
 
     return choose
-
-
-def _sequence(name: str, items: Any) -> Sampler:
-    parts = [_item(name, str(operator), argument) for operator, argument in items]
-    return parts[0] if len(parts) == 1 else lambda choose: "".join([part(choose) for part in parts])
-
-
-def _item(name: str, operator: str, argument: Any) -> Sampler:
-    match operator:
-        case "LITERAL":
-            return lambda choose: chr(argument)
-        case "IN" | "ANY" | "NOT_LITERAL":
-            characters = _characters(operator, argument)
-            return lambda choose: characters[choose(len(characters))]
-        case "BRANCH":
-            branches = [_sequence(name, branch) for branch in argument[1]]
-            return lambda choose: branches[choose(len(branches))](choose)
-        case "SUBPATTERN":
-            return _sequence(name, argument[3])
-        case "MAX_REPEAT" | "MIN_REPEAT":
-            return _repeat(argument[0], argument[1], _sequence(name, argument[2]))
-        case "AT" | "ASSERT" | "ASSERT_NOT":
-            # These consume nothing, and `accepts` checks them.
-            return lambda choose: ""
-    raise UsageError(f"cannot generate the terminal {name}: rewrite it without {operator.lower()}")
-
-
-def _repeat(low: int, high: int, part: Sampler) -> Sampler:
-    def sample(choose: Choose) -> str:
-        parts = [part(choose) for _ in range(low)]
-        while len(parts) < high and choose(3) == 2:
-            parts.append(part(choose))
-        return "".join(parts)
-
-    return sample
-
-
-def _characters(operator: str, argument: Any) -> str:
-    if operator == "ANY":
-        return _ALPHABET.replace("\n", "")
-    if operator == "NOT_LITERAL":
-        return _ALPHABET.replace(chr(argument), "")
-    listed = ""
-    for kind, value in argument:
-        match str(kind):
-            case "LITERAL":
-                listed += chr(value)
-            case "RANGE":
-                listed += "".join(map(chr, range(value[0], min(value[1] + 1, value[0] + _WIDEST_RANGE))))
-            case "CATEGORY":
-                listed += "".join(re.findall(_CATEGORIES[str(value)], _ALPHABET))
-    if str(argument[0][0]) == "NEGATE":
-        return "".join(character for character in _ALPHABET if character not in listed)
-    return listed

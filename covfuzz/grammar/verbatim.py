@@ -4,7 +4,7 @@ from covfuzz.grammar.rules import Production
 from covfuzz.grammar.terminal import Terminal
 from covfuzz.grammar.tree import Node
 
-_TEXT = Terminal("text", "(?s:.*)", ())
+_TEXT = Terminal("text", "(?s:.*)")
 SAVED = Production("saved", "verbatim", [_TEXT])
 """A file's text, which may well parse."""
 EDITED = Production("edited", "verbatim", [_TEXT])

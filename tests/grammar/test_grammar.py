@@ -61,7 +61,7 @@ def test_a_malformed_program_gets_its_place_and_what_was_expected(calc, text, me
     [
         ('start: "(" start ")"', "the rule start never ends"),
         ("start: missing", "missing"),
-        ("start: A\nA: /(a)\\1/", "cannot generate the terminal A"),
+        ("start: A\nA: /a(?!b)b/", "cannot generate the terminal A"),
     ],
 )
 def test_an_unusable_grammar_names_the_cause(source, message):

@@ -1,0 +1,71 @@
+"""The places of a tree, indexed once so that each of its many mutants costs only the path to one of them."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
+
+from covfuzz.grammar.rules import Production, Repeat, Rule, Slot
+from covfuzz.grammar.terminal import Terminal
+from covfuzz.grammar.tree import Node, Site
+
+Place = tuple[Any, Production, int, int]
+"""The place of the node that holds it, that node's production, the child, and the item in it or -1."""
+
+
+class Indexed:
+    """A tree that nothing changes any more."""
+
+    def __init__(self, tree: Node) -> None:
+        self.tree = tree
+        self.nodes: dict[Production, list[Node]] = defaultdict(list)
+        by_slot: dict[Slot, list[Place]] = defaultdict(list)
+        pending: list[tuple[Node, Place | None]] = [(tree, None)]
+        for node, outer in pending:
+            production = node.production
+            self.nodes[production].append(node)
+            for position, slot in enumerate(() if production.defines else production.slots):
+                by_slot[slot].append(place := (outer, production, position, -1))
+                child = node.children[position]
+                if type(slot) is Rule:
+                    pending.append((child, place))
+                elif type(slot) is Repeat and child:
+                    places = [(outer, production, position, number) for number in range(len(child))]
+                    by_slot[slot.item] += places
+                    pending += zip(child, places, strict=True) if type(slot.item) is Rule else ()
+        self.size = len(pending)
+        self._by_kind: dict[type, list[list[Place]]] = {Rule: [], Repeat: [], Terminal: []}
+        for slot, places in by_slot.items():
+            self._by_kind[type(slot)].append(places)
+
+    def pick(self, kind: type, draw: Callable[[], float]) -> Place | None:
+        """Each slot is as likely as the next, so that leaves do not crowd out statements."""
+        groups = self._by_kind[kind]
+        if not groups:
+            return None
+        places = groups[int(draw() * len(groups))]
+        return places[int(draw() * len(places))]
+
+
+def opened(root: Node, place: Place) -> Site | None:
+    """Copy the nodes and lists on the way from `root`, which is a copy already, so that the site can change.
+
+    None if an earlier change has removed the place.
+    """
+    outer, production, position, number = place
+    node = root
+    if outer:
+        site = opened(root, outer)
+        if not site:
+            return None
+        holder, index, _, _ = site
+        old = holder[index]
+        node = holder[index] = Node(old.production, old.children[:])
+    if node.production is not production:
+        return None
+    children = node.children
+    slot: Any = production.slots[position]
+    if type(slot) is Repeat:
+        items = children[position] = children[position][:]
+        if number >= 0:
+            return Site(items, number, slot.item, production) if number < len(items) else None
+    return Site(children, position, slot, production)

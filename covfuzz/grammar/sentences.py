@@ -1,0 +1,116 @@
+"""New programs that the grammar's own parser reads back as they were meant.
+
+A derivation need not be one: two of its tokens may run together whatever stands between them, a lexer may
+prefer another terminal, or the parser may have settled a conflict the other way.
+"""
+
+from collections import Counter
+from typing import Any
+
+from covfuzz.grammar.aiming import Aimer
+from covfuzz.grammar.generator import Generator
+from covfuzz.grammar.rules import Production, Repeat
+from covfuzz.grammar.tree import Node, Site
+
+_MENDS = 24
+_ATTEMPTS = 6
+_ROUND = 64
+"""Programs between two looks at which productions are rare."""
+_RARE = 0.01
+_AIMED_SHARE = 0.5
+
+
+class Sentences:
+    def __init__(self, generator: Generator) -> None:
+        self._generator, self._rng, self._speller = generator, generator.rng, generator.grammar.speller
+        # Whoever gives weights has said what is to be rare.
+        self._aimer = None if generator.weights else Aimer(generator)
+        self._aimed: Counter[Production] = Counter()
+        self._rare: list[Production] = []
+        self._count = 0
+
+    def new(self) -> Node:
+        self._count += 1
+        if self._aimer and self._count % _ROUND == _ROUND // 4:
+            self._rare = self._rarest(self._aimer.goals)
+        for _ in range(_ATTEMPTS):
+            if self._aimer and self._rare and self._rng.random() < _AIMED_SHARE:
+                goal = self._rare.pop()
+                self._aimed[goal] += 1
+                tree = self._aimer.program(goal, -self._aimed[goal], self._generator.size / 3)
+            else:
+                tree = self._generator.program()
+            if self.mend(tree):
+                break
+        return tree
+
+    def mend(self, tree: Node) -> bool:
+        """Make anew, in place, ever larger parts around the first token that is misread."""
+        previous, reach = -1, 0
+        for _ in range(_MENDS):
+            number = self._speller.first_misread(tree)
+            if number is None:
+                return True
+            reach = reach + 2 if abs(number - previous) <= 2 else 3
+            previous = number
+            near = self._near(tree, number)
+            if not near:
+                break
+            self._renew(self._rng.choice(near[:reach]))
+        return False
+
+    def _rarest(self, goals: list[Production]) -> list[Production]:
+        """The rarest last. One with optional parts counts as one for each of their combinations."""
+        uses = self._generator.uses
+        shares = {
+            goal: (uses[goal] + 2 * self._aimed[goal]) / self._count / _variants(goal) ** 0.5
+            for goal in goals
+        }
+        rare = sorted((goal for goal in goals if shares[goal] < _RARE), key=shares.__getitem__)
+        return rare[:_ROUND][::-1]
+
+    def _renew(self, site: Site) -> None:
+        slot, owner = site.slot, site.owner
+        if isinstance(slot, Repeat) and len(site.value) > slot.low:
+            del site.value[self._rng.randrange(len(site.value))]
+        else:
+            site.put(self._generator.name(owner) if owner.defines else self._generator.generate(slot, 4))
+
+    def _near(self, tree: Node, number: int) -> list[Site]:
+        """The places that hold that token or the one before it, the smallest first."""
+        found: list[tuple[int, Site]] = []
+        position = 0
+
+        def visit(site: Site) -> None:
+            nonlocal position
+            start, value = position, site.value
+            if isinstance(site.slot, Repeat):
+                for index in range(len(value)):
+                    position += bool(index and site.slot.separator)
+                    visit(Site(value, index, site.slot.item, site.owner))
+            elif type(value) is Node:
+                visit_children(value)
+            else:
+                position += 1
+            if start <= number <= position and not _is_fixed(site.slot):
+                found.append((position - start or 3, site))
+
+        def visit_children(node: Node) -> None:
+            nonlocal position
+            slots = enumerate(node.production.slots)
+            for item in node.production.items:
+                if isinstance(item, str):
+                    position += 1
+                else:
+                    visit(Site(node.children, *next(slots), node.production))
+
+        visit_children(tree)
+        return [site for _, site in sorted(found, key=lambda pair: pair[0])]
+
+
+def _variants(production: Production) -> int:
+    return 1 << sum(isinstance(slot, Repeat) and not slot.low for slot in production.slots)
+
+
+def _is_fixed(slot: Any) -> bool:
+    return len(getattr(slot, "productions", ())) == 1 and not slot.shortest.slots

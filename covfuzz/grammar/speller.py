@@ -1,0 +1,102 @@
+"""Trees to text that lexes back to the same tokens."""
+
+from functools import cached_property
+
+import lark
+
+from covfuzz.errors import UsageError
+from covfuzz.grammar import from_lark
+from covfuzz.grammar.delimiting import is_self_delimiting
+from covfuzz.grammar.from_lark import Scanner
+from covfuzz.grammar.lexer import Lexer
+from covfuzz.grammar.printer import print_laid_out, token_lister
+from covfuzz.grammar.reading import Reader
+from covfuzz.grammar.rules import DEDENT, INDENT, NEWLINE
+from covfuzz.grammar.tree import Node
+
+_INDENTATION = "    "
+
+
+class Speller:
+    def __init__(self, parser: lark.Lark, reader: Reader) -> None:
+        self._parser, self._reader = parser, reader
+        self.ignored = [reader.terminal(name) for name in parser.ignore_tokens]
+        self._lexer = Lexer(parser, self.ignored)
+        self.tokens, self.names = token_lister(), token_lister(reader.literal_names)
+        self._has_postlexer = parser.options.postlex is not None
+        self._newline = reader.literal_names.get(NEWLINE, "")
+        self._lays_out = {" ", "\n"} <= set(self._lexer.gaps) and not self._newline
+
+    @cached_property
+    def needs_no_check(self) -> bool:
+        """Whether every tree is known to lex and parse back."""
+        if not self._lexer.table or self._has_postlexer or self._parser.options.lexer_callbacks:
+            return False
+        try:
+            is_delimited = is_self_delimiting(self._lexer, self._reader.terminal, self.ignored)
+        except UsageError:
+            return False
+        return is_delimited and not from_lark.has_conflicts(self._parser)
+
+    def part(self, node: Node) -> str:
+        """For people: less than a program has no place in which to check it."""
+        if self._lays_out:
+            return print_laid_out(node, False)
+        return self._lexer.space.join(_indented(self.tokens(node))[0] if self._newline else self.tokens(node))
+
+    def program(self, tree: Node) -> str:
+        if not (self._lexer.gaps or self._newline):
+            return "".join(self.tokens(tree))
+        if self.needs_no_check:
+            return self._laid_out(tree) if self._lays_out else self._lexer.space.join(self.tokens(tree))
+        return self._spell(tree, checks=False)[0]
+
+    def first_misread(self, tree: Node) -> int | None:
+        """The number of a token at or next to which the grammar's own parser would go astray."""
+        return None if self.needs_no_check else self._spell(tree, checks=True)[1]
+
+    def _laid_out(self, tree: Node) -> str:
+        return print_laid_out(tree, True) + "\n"
+
+    def _spell(self, tree: Node, checks: bool) -> tuple[str, int | None]:
+        lexer, tokens, meant = self._lexer, self.tokens(tree), self.names(tree)
+        names, kept = meant, None
+        places, is_accepted = lexer.places(meant)
+        misread = None if is_accepted else len(places) - 1
+        if self._newline:
+            tokens, kept = _indented(tokens)
+            names, places = [meant[n] for n in kept], [places[n] for n in kept if n < len(places)]
+        text = self._laid_out(tree) if self._lays_out else ""
+        if not text or lexer.first_misread(text, tokens, names, places) is not None:
+            text = self._joined(tokens, names, places)
+            if checks and (number := lexer.first_misread(text, tokens, names, places)) is not None:
+                misread = kept[number] if kept else number
+        if checks and misread is None and self._has_postlexer:
+            misread = lexer.first_undelivered(text, meant, self._newline)
+        return text, misread
+
+    def _joined(self, tokens: list[str], names: list[str], places: list[Scanner]) -> str:
+        if not self._lexer.gaps:
+            return "".join(tokens)
+        return "".join(map(str.__add__, self._lexer.separated(tokens, names, places), tokens))
+
+
+def _indented(tokens: list[str]) -> tuple[list[str], list[int]]:
+    """Turn an indenter's tokens into white space. Also gives the numbers of the tokens that are left."""
+    texts: list[str] = []
+    kept: list[int] = []
+    level, is_line_start = 0, False
+    for number, token in enumerate(tokens):
+        if token not in (NEWLINE, INDENT, DEDENT):
+            texts.append(token)
+            kept.append(number)
+            is_line_start = False
+            continue
+        level += (token == INDENT) - (token == DEDENT)
+        if token == NEWLINE and not is_line_start:
+            texts.append("")
+            kept.append(number)
+            is_line_start = True
+        if is_line_start:
+            texts[-1] = "\n" + _INDENTATION * level
+    return texts, kept
