@@ -42,7 +42,7 @@ class _Parent:
     @cached_property
     def indexed(self) -> Indexed | None:
         tree = None if self.program.production is EDITED else self._grammar.derivation(self.program)
-        return tree and Indexed(tree)
+        return Indexed(tree) if tree else None
 
     @cached_property
     def reads_back(self) -> bool:

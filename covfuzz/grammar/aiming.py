@@ -26,7 +26,7 @@ class Aimer:
         queue = list(self._distances)
         for outer in queue:
             for position, slot in enumerate(outer.slots):
-                if isinstance(rule := item_of(slot), Rule) and getattr(slot, "high", 1):
+                if isinstance(rule := item_of(slot), Rule) and getattr(slot, "high", True):
                     for inner in rule.productions:
                         self._holders[inner].append(_Holder(self._distances[outer], outer, position))
                         if inner not in self._distances:

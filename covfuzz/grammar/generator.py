@@ -122,8 +122,8 @@ class Generator:
         if not any(weights):
             weights[rule.index[rule.shortest]] = 1
         *sums, total = accumulate(weights, initial=0.0)
-        cumulative: list[float]
-        cumulative, makers = self._swarms[rule]
+        cumulative: list[float] = self._swarms[rule][0]
+        makers = self._swarms[rule][1]
         cumulative[:] = [part / total for part in sums]
         if len(makers) == 1:
             makers += [self._makers[production] for production in rule.productions]

@@ -22,7 +22,7 @@ class Lexer:
         self._parser, self._ignored = parser, ignored
         self._ignored_names = {terminal.name for terminal in ignored}
         self.table = from_lark.lalr_table(parser) if parser.options.parser == "lalr" else None
-        self.is_dynamic = "dynamic" in parser.options.lexer
+        self.is_dynamic = parser.options.lexer in ("dynamic", "dynamic_complete")
         self.scanners = Lazy(self._own_scanner) if self.is_dynamic else from_lark.scanners(parser)
         spaces = [space for space in " \n\t" if any(terminal.matches(space) for terminal in ignored)]
         self.gaps = spaces or [terminal.simplest[0] for terminal in ignored if terminal.simplest][:2]

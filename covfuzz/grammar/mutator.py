@@ -123,7 +123,7 @@ class Mutator:
 
     def _may_grow(self, site: Site) -> bool:
         slot: Any = site.slot
-        return len(site.value) < slot.high and self._draw() < self._generator.odds.of_list[slot]
+        return bool(len(site.value) < slot.high and self._draw() < self._generator.odds.of_list[slot])
 
     def _add_item(self, site: Site, item: Any) -> bool:
         items = site.value

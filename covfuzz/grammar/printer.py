@@ -50,13 +50,21 @@ def token_lister(literal_names: dict[str, str] | None = None) -> Callable[[Node]
                 body.append(f"for item in {child}: {line}")
         return specialised("children, tokens", body, constants)
 
-    def tokens_of(node: Node) -> list[str]:
+    def listed(node: Node) -> list[str]:
         tokens: list[str] = []
         listers[node.production](node.children, tokens)
         return tokens
 
     listers = Lazy(lister)
-    return tokens_of
+    return listed
+
+
+tokens_of = token_lister()
+
+
+def print_packed(node: Node, space: str) -> str:
+    """The tokens, joined by `space`."""
+    return space.join(tokens_of(node))
 
 
 def print_laid_out(node: Node, is_root: bool) -> str:

@@ -214,7 +214,9 @@ def _repeated(piece: Piece, low: int, high: int) -> Piece:
 
 
 def _ends_with_literal(items: Any) -> bool:
-    operator, argument = items[-1] if len(items) else ("", None)
+    if not len(items):
+        return False
+    operator, argument = items[-1]
     match str(operator):
         case "SUBPATTERN":
             return _ends_with_literal(argument[3])

@@ -9,7 +9,7 @@ from covfuzz.grammar import from_lark
 from covfuzz.grammar.delimiting import is_self_delimiting
 from covfuzz.grammar.from_lark import Scanner
 from covfuzz.grammar.lexer import Lexer
-from covfuzz.grammar.printer import print_laid_out, token_lister
+from covfuzz.grammar.printer import print_laid_out, token_lister, tokens_of
 from covfuzz.grammar.reading import Reader
 from covfuzz.grammar.rules import DEDENT, INDENT, NEWLINE
 from covfuzz.grammar.tree import Node
@@ -22,7 +22,7 @@ class Speller:
         self._parser, self._reader = parser, reader
         self.ignored = [reader.terminal(name) for name in parser.ignore_tokens]
         self._lexer = Lexer(parser, self.ignored)
-        self.tokens, self.names = token_lister(), token_lister(reader.literal_names)
+        self.tokens, self.names = tokens_of, token_lister(reader.literal_names)
         self._has_postlexer = parser.options.postlex is not None
         self._newline = reader.literal_names.get(NEWLINE, "")
         self._lays_out = {" ", "\n"} <= set(self._lexer.gaps) and not self._newline
