@@ -1,7 +1,7 @@
 """Branches of a Python parser that covfuzz, atheris alone, and atheris with Hypothesis reach from no seeds.
 
     python benchmarks/parser_peers.py pycparser --seconds 300 --out /tmp/peers
-    python benchmarks/parser_peers.py tomllib --grammar toml.lark --seconds 30 --out /tmp/peers
+    python benchmarks/parser_peers.py tomllib --seconds 30 --out /tmp/peers
 
 Each run gets the same CPU time, start-up included, on one core, and goes on after a crash. What it kept is
 then replayed under coverage.py. A run whose result is in --out already is not repeated.
@@ -11,7 +11,6 @@ import argparse
 import json
 import os
 import pkgutil
-import signal
 import statistics
 import subprocess
 import sys
@@ -19,12 +18,12 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-import psutil
+import figures
 
 # By package: the function, its refusal and the grammar.
 PARSERS = {
     "pycparser": ("parser_peers:parse_c", "pycparser.c_parser.ParseError", "parser_c.lark"),
-    "tomllib": ("tomllib:loads", "tomllib.TOMLDecodeError", "../grammars/toml.lark"),
+    "tomllib": ("tomllib:loads", "tomllib.TOMLDecodeError", "grammars/toml.lark"),
 }
 TOOLS = ["atheris", "hypothesis", "covfuzz"]
 
@@ -88,17 +87,9 @@ def fuzz_with_peer(arguments):
 
 def fuzz_with_covfuzz(arguments):
     function, refusal, _ = PARSERS[arguments.parser]
-    command = [sys.executable, "-m", "covfuzz", "fuzz", function, "--grammar", arguments.grammar]
-    command += ["--rejects", refusal, "--instrument", arguments.parser, "--no-seeds", "--jobs", "1"]
-    command += ["--json", "--seed", arguments.seeds[0], "--work", arguments.out]
-    campaign = psutil.Popen(command, cwd=Path(__file__).parent)
-    used = 0.0
-    while campaign.poll() is None and used < arguments.seconds:
-        time.sleep(0.2)
-        with suppress(psutil.Error):
-            used = sum(sum(each.cpu_times()[:4]) for each in [campaign, *campaign.children(recursive=True)])
-    campaign.send_signal(signal.SIGINT)
-    campaign.wait()
+    flags = ["--grammar", arguments.grammar, "--rejects", refusal, "--instrument", arguments.parser]
+    flags += ["--no-seeds", "--jobs", 1, "--seed", arguments.seeds[0], "--cpu-time", arguments.seconds]
+    print(json.dumps(figures.campaign(function, arguments.out, *flags, cwd=Path(__file__).parent)))
 
 
 def count_branches(arguments):
@@ -132,7 +123,7 @@ def count_branches(arguments):
 def result(arguments, tool, seed):
     folder = arguments.out / f"{arguments.parser}-{tool}-{seed}"
     folder.mkdir(parents=True, exist_ok=True)
-    figures = {}
+    measured = {}
     for step in ("fuzz", "count"):
         saved = folder / f"{step}.json"
         if not saved.exists():
@@ -141,8 +132,8 @@ def result(arguments, tool, seed):
             command += ["--seconds", str(arguments.seconds)]
             with (folder / f"{step}.log").open("w") as log:
                 saved.write_bytes(subprocess.check_output(command, stderr=log))
-        figures |= json.loads(saved.read_text())
-    return figures
+        measured |= json.loads(saved.read_text())
+    return measured
 
 
 def main():
@@ -160,16 +151,20 @@ def main():
         return count_branches(arguments)
     if arguments.step == "fuzz":
         return (fuzz_with_covfuzz if arguments.tool == ["covfuzz"] else fuzz_with_peer)(arguments)
+    medians = {}
     for tool in arguments.tool:
         runs = [result(arguments, tool, seed) for seed in arguments.seeds]
         branches = [run["branches"] for run in runs]
-        rate = statistics.median(run["execs"] / run["cpu_seconds"] for run in runs)
+        rates = [round(run["execs"] / run["cpu_seconds"]) for run in runs]
         accepted = statistics.median(run["accepted"] / run["execs"] for run in runs)
-        print(
-            f"{tool:10} {statistics.median(branches):5.0f} of {runs[0]['of']} branches {branches}, "
-            f"{rate:6.0f} runs a CPU second, {accepted:.0%} accepted",
-            flush=True,
-        )
+        print(f"{tool}: {branches} of {runs[0]['of']} branches, {rates} runs/s, {accepted:.0%} accepted")
+        medians[tool] = {
+            "branches": statistics.median(branches),
+            "runs a CPU second": statistics.median(rates),
+        }
+    for name, ours in medians.pop("covfuzz", {}).items():
+        for peer, theirs in medians.items():
+            figures.report(f"{arguments.parser}, {name}", ours, theirs[name], peer)
 
 
 if __name__ == "__main__":

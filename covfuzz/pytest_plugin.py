@@ -4,8 +4,7 @@ import inspect
 import os
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import chdir
-from functools import cached_property
+from contextlib import chdir, suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -75,19 +74,32 @@ def _programs(folder: Path) -> Iterator[tuple[str, Path]]:
             yield str(path.relative_to(folder.parent)), path
 
 
+def _record(path: Path) -> Record:
+    return Record.load(path.with_suffix(_RECORD_SUFFIX))
+
+
 class _Replayer:
     def __init__(self, spec: str, options: Mapping[str, Any], here: Path, expects_bugs: bool) -> None:
         self._spec, self._options, self._expects_bugs = spec, options, expects_bugs
         source = spec.rpartition(":")[0]
         needed = [source] if source.endswith(".py") else []
         self._home = _home(here, *needed, *([options["grammar"]] if "grammar" in options else []))
+        self._targets: dict[str, Target] = {}
         self._results: dict[Path, tuple[Node, Outcome] | UsageError] = {}
 
-    @cached_property
-    def _target(self) -> Target:
+    def _target(self, path: Path) -> Target:
+        """A regression runs with the options that it was found with."""
+        options = dict(self._options)
+        if path.parent.name == "regressions":
+            options = _record(path).options | options
+        if (key := repr(sorted(options.items()))) not in self._targets:
+            self._targets[key] = self._load(options)
+        return self._targets[key].for_file(path)
+
+    def _load(self, options: Mapping[str, Any]) -> Target:
         try:
             with chdir(self._home):
-                target = load_target(self._spec, self._options)
+                target = load_target(self._spec, options)
                 target.compiler()
         except UsageError as error:
             if self._spec in BUILT_IN and not os.environ.get("CI"):
@@ -99,7 +111,7 @@ class _Replayer:
         """Why the case fails, if it does."""
         if not path.is_file():
             return f"{path} holds no programs: `covfuzz cmin` and `covfuzz keep` put them there"
-        target = self._target.for_file(path)
+        target = self._target(path)
         if path not in self._results:
             self._run(target, self._upcoming(target, path, request))
         if isinstance(result := self._results.pop(path), UsageError):
@@ -109,7 +121,7 @@ class _Replayer:
         failure = "" if outcome.passes else f"{path}: {outcome.label}: {outcome.summary}\n\n{details}"
         if path.parent.name != "regressions" or outcome.status == "harness-error":
             return failure
-        record, compiler = Record.load(path.with_suffix(_RECORD_SUFFIX)), target.compiler()
+        record, compiler = _record(path), target.compiler()
         if self._expects_bugs and record.expects(outcome, compiler):
             pytest.xfail(f"open in {compiler or target.name}: {outcome.summary}")
         if reason := target.cannot_show(tree, record.finding):
@@ -131,7 +143,11 @@ class _Replayer:
             item.callspec.params for item in items[items.index(request.node) :] if hasattr(item, "callspec")
         )
         paths = dict.fromkeys([path, *(case["path"] for case in cases if case.get("replayer") is self)])
-        pending = [p for p in paths if p not in self._results and self._target.for_file(p) is target]
+        pending = []
+        for other in paths:
+            # Another file's problem is reported with its own case.
+            with suppress(UsageError, pytest.skip.Exception):
+                pending += [other] if other not in self._results and self._target(other) is target else []
         return pending[:_MOST_AT_ONCE]
 
     def _run(self, target: Target, paths: list[Path]) -> None:
