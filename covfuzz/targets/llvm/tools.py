@@ -29,7 +29,7 @@ def find_program(name: str) -> str | None:
 def beside(program: str, name: str, other: str) -> str | None:
     """The program `other` from the same build as `program`, which is a `name`."""
     path = Path(program).resolve()
-    return shutil.which(path.with_name(path.name.replace(name, other))) if name in path.name else None
+    return shutil.which(str(path.with_name(path.name.replace(name, other)))) if name in path.name else None
 
 
 def version_of(program: str, name: str, oldest: int) -> str:

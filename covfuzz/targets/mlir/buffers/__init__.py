@@ -1,0 +1,1 @@
+"""Runs what bufferization gives: MLIR on memrefs, in the generic form."""

@@ -1,0 +1,1 @@
+"""Tensor programs: their types, their MLIR text and their NumPy meaning. Nothing here runs MLIR."""
