@@ -1,6 +1,5 @@
 """Keeps a worker and its executor from growing, in memory, processes or files."""
 
-import os
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -33,12 +32,13 @@ class Housekeeper:
         self._looked = now
         own_mb, executor_mb = psutil.Process().memory_info().rss >> 20, executor.resident_mb()
         self._own_mb, self._executor_mb = self._own_mb or own_mb, self._executor_mb or executor_mb
-        if len(process.family(os.getpid())) > _MOST_PROCESSES:
+        descendants = psutil.Process().children(recursive=True)
+        if len(descendants) > _MOST_PROCESSES:
             self._say_once("the target leaves processes behind: they are ended, and its executor restarted")
             executor.stop()
         elif executor_mb > self._executor_mb + _MOST_GROWTH_MB:
             executor.stop()
-        if not executor.pid or len(psutil.Process().children()) > 1:
+        if any(descendant.pid != executor.pid for descendant in descendants):
             process.end_orphans(spared=[executor.pid])
         if _size(executor.scratch) > _MOST_SCRATCH_BYTES:
             self._say_once(
