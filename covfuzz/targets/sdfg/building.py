@@ -35,8 +35,10 @@ class Stage(NamedTuple):
 
 @dataclass
 class Built:
-    script: Script
+    """A graph, with the script that made it."""
+
     variables: dict[str, Any]
+    has_regions: bool
     source: str = ""
     """All that has run so far."""
     stages: list[Stage] = field(default_factory=list)
@@ -64,11 +66,23 @@ class Built:
         return {"script": self.source, "stages": list(self.stages)}
 
 
-def build(tree: Node) -> Built:
+@dataclass(kw_only=True)
+class Lowered(Built):
+    """From a program in the SDFG language."""
+
+    script: Script
+
+
+def reset_settings() -> None:
     warnings.simplefilter("ignore")
     for setting in _SETTINGS_OF_SCRIPTS:
         dace.Config.set(*setting, value=dace.Config.get_default(*setting))
-    built = Built(lower(tree), {"dace": dace})
+
+
+def build(tree: Node) -> Lowered:
+    reset_settings()
+    script = lower(tree)
+    built = Lowered({"dace": dace}, script.has_regions, script=script)
     built.run(built.script.source)
     try:
         built.run("".join(f"{line}\n" for line in built.script.integration))
@@ -77,7 +91,7 @@ def build(tree: Node) -> Built:
     return built
 
 
-def build_valid(tree: Node) -> Built:
+def build_valid(tree: Node) -> Lowered:
     built = build(tree)
     try:
         built.sdfg.validate()

@@ -16,7 +16,7 @@ _LONGEST_MESSAGE = 110
 
 
 def of_target(name: str) -> dict[str, list[str]]:
-    if name == "validate":
+    if name in ("validate", "load"):
         return {_RULES: list(set(_rules().values()))}
     names = {"simplify": ["simplify", *steps.simplify_passes()], "transform": list(steps.catalog())}
     return {STEPS: names[name]} if name in names else {}

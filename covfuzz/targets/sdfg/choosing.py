@@ -1,21 +1,21 @@
-"""Turns `apply` statements into stages. While fuzzing, it first makes each name something that applies."""
+"""Turns requests for steps into stages. While fuzzing, it first makes each name something that applies."""
 
 import math
 import zlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from itertools import islice
 
 from covfuzz.errors import UsageError
-from covfuzz.grammar import Node
 from covfuzz.target import Finding, Rejected
 from covfuzz.targets.sdfg import steps
 from covfuzz.targets.sdfg.building import FAILURES, Built, Stage
-from covfuzz.targets.sdfg.language.syntax import GRAMMAR, inner
+from covfuzz.targets.sdfg.language.requests import Request
 from covfuzz.targets.sdfg.stages import crash
 
-_MOST_SITES = 8
+_MOST_STEPS = 5
 _MOST_TRIES = 60
 _MATCHING_CRASHES_TO_REPORT = 3
 
@@ -26,61 +26,51 @@ def step_named(name: str) -> steps.Step:
     return steps.load_step(name)
 
 
-def stage_of(built: Built, statement: Node, focus: Sequence[str]) -> Stage:
-    """Exactly what the statement says. A program alone cannot have a module imported."""
-    name = statement.children[0]
+@cache
+def chooser_for(mode: str, focus: tuple[str, ...]) -> "Chooser":
+    names = focus or (["simplify", *steps.simplify_passes()] if mode == "simplify" else steps.catalog())
+    return Chooser([step_named(name) for name in names])
+
+
+def step_for(request: Request, focus: Sequence[str]) -> steps.Step:
+    """A program alone cannot have a module imported."""
+    name = request.name
     if ":" in name and name not in focus:
         raise Rejected(f"{name} is not one of DaCe's own steps: pass --apply {name} to load it")
     try:
         step = step_named(name)
-        options = _options(statement)
-        for option, value in options.items():
-            if option in step.options and value not in step.options[option]:
-                raise UsageError(f"{option} of {name} can be one of {list(step.options[option])}")
-        stage = _find(built, step, options, statement)
+        step.settings(request.options)
     except UsageError as error:
         raise Rejected(str(error)) from None
-    if not stage:
-        raise Rejected(f"{step.name} applies nowhere in the graph")
-    return stage
+    for option, value in request.options.items():
+        if value not in step.options[option]:
+            raise Rejected(f"{option} of {name} can be one of {list(step.options[option])}")
+    return step
 
 
-def _options(statement: Node) -> dict[str, steps.Value]:
-    return {
-        str(option.children[0]): _value(option.children[1]) for option in inner(statement.children[1], [])
-    }
+def stage_of(built: Built, request: Request, focus: Sequence[str]) -> Stage:
+    """Exactly what the request says."""
+    if stage := _find(built, step_for(request, focus), request):
+        return stage
+    raise Rejected(f"{request.name} applies nowhere in the graph")
 
 
-def _value(node: Node) -> steps.Value:
-    match node.kind:
-        case "number_value":
-            return int(node.children[0])
-        case "name_value":
-            return str(node.children[0][1:-1])
-        case "list_value":
-            return list(map(int, node.children[0]))
-    return node.kind == "True"
-
-
-def _literal(value: steps.Value) -> Node:
-    if isinstance(value, bool):
-        return GRAMMAR.node(f"truth.{value}")
-    if isinstance(value, list):
-        return GRAMMAR.node("list_value", list(map(str, value)))
-    return GRAMMAR.node("number_value" if isinstance(value, int) else "name_value", repr(value))
-
-
-def _find(built: Built, step: steps.Step, options: dict[str, steps.Value], statement: Node) -> Stage | None:
-    """`at` counts round the sites, so that a program keeps its bug while reduction removes others."""
-    wanted = inner(statement.children[2], 0, int) % _MOST_SITES
+@contextmanager
+def matching(built: Built, step: steps.Step, request: Request) -> Iterator[None]:
+    """Makes a finding of a crash in the search for the step's sites."""
     try:
-        sites = list(islice(step.sites(built.sdfg, options), wanted + 1))
-    except UsageError:
-        raise
+        yield
     except FAILURES as error:
         finding = crash(built, step.name, error)
-        finding.context["script"] += f"\n{step.matching_source(options)}"
+        finding.context["script"] += f"\n{step.matching_source(request.options)}"
         raise finding from None
+
+
+def _find(built: Built, step: steps.Step, request: Request) -> Stage | None:
+    """The number counts round the sites, so that a program keeps its bug while reduction removes others."""
+    wanted = request.site or 0
+    with matching(built, step, request):
+        sites = list(islice(step.sites(built.sdfg, request.options), wanted + 1))
     return Stage(step.name, sites[wanted % len(sites)]) if sites else None
 
 
@@ -93,18 +83,29 @@ class Chooser:
         self._missed: Counter[str] = Counter()
         self._matching_crashes: Counter[str] = Counter()
 
-    def amend(self, built: Built, statement: Node, salt: int) -> Stage | None:
-        """The statement's own step if that applies, else another. `salt` stands in for chance."""
-        named = [statement.children[0]] if statement.children[0] in self._candidates else []
-        asked = list(_options(statement).items())
+    def explore(self, built: Built, requests: list[Request], salt: int, sites: int = 3) -> Iterator[Stage]:
+        """Stages to apply one by one. `requests` becomes what they are. `salt` stands in for chance."""
+        # Mutation seldom touches a step, so two programs in three get a new one: after the last, or for it.
+        asked = requests[: _MOST_STEPS - 1][: -1 if salt % 3 == 1 else None]
+        if salt % 3 or not asked:
+            asked.append(Request("any", {f"any{n}": True for n in range(salt // 3 % 3)}, salt // 9 % sites))
+        requests.clear()
+        for request in asked:
+            requests.append(request)
+            if stage := self._amend(built, request, salt + len(requests)):
+                yield stage
+            else:
+                requests.pop()
+
+    def _amend(self, built: Built, request: Request, salt: int) -> Stage | None:
+        """The request's own step if that applies, else another."""
+        named = [request.name] if request.name in self._candidates else []
+        asked = list(request.options.items())
         for name in dict.fromkeys([*named, *self._ranked(salt)[:_MOST_TRIES]]):
             step = self._candidates[name]
-            options = _rebound(step, asked, salt)
-            statement.children[0] = name
-            pairs = [GRAMMAR.node("option", option, _literal(value)) for option, value in options.items()]
-            statement.children[1] = [GRAMMAR.node("options", pairs)] if pairs else []
+            request.name, request.options = name, _rebound(step, asked, salt)
             try:
-                stage = _find(built, step, options, statement)
+                stage = _find(built, step, request)
             except Finding as finding:
                 self._matching_crashes[finding.signature] += 1
                 if self._matching_crashes[finding.signature] <= _MATCHING_CRASHES_TO_REPORT:

@@ -7,23 +7,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from covfuzz.grammar import Node, decode
 from covfuzz.target import Finding, Rejected
 from covfuzz.targets.sdfg import native, stages
 from covfuzz.targets.sdfg.building import Stage
 from covfuzz.targets.sdfg.language.arithmetic import Array
 from covfuzz.targets.sdfg.language.reference import Run
-from covfuzz.targets.sdfg.language.syntax import GRAMMAR
 from covfuzz.targets.sdfg.native.jobs import Result
 from covfuzz.targets.sdfg.native.stock import driver_source
-from covfuzz.targets.sdfg.stages import Haste
+from covfuzz.targets.sdfg.stages import Haste, Start
 
 _MOST_SHOWN = 40
 
 
 @dataclass(frozen=True)
 class Work:
-    program: bytes
+    origin: Start
     stages: list[Stage]
     script: str
     source: native.Source
@@ -39,43 +37,62 @@ class Work:
                 digest.update(array.tobytes())
         return digest.digest()
 
+    def job(self) -> native.Job:
+        return native.Job(self.source, [run.arguments for run in self.runs])
+
+    def excuses(self, result: Result) -> bool:
+        """Whether a failure is none of DaCe's."""
+        return False
+
+    def wrong_elements(self, expected: Array, actual: Array) -> Array:
+        return np.flatnonzero(expected != actual)
+
+    def driver(self, runs: list[Run], has_guards: bool = False) -> str:
+        """The end of a script: the stock build, the calls and the comparison."""
+        if not runs:
+            return _BUILD_ONLY
+        calls, expected = [run.arguments for run in runs], [run.expected for run in runs]
+        layouts = [run.layouts for run in runs]
+        return "\nimport numpy as np\n" + driver_source(
+            calls, expected, layouts, self.is_optimized, has_guards
+        )
+
 
 def check_batch(works: list[Work]) -> list[Finding | None]:
-    findings = _judge(works)
+    findings = judge(works)
     failed = {n: works[n] for n, finding in enumerate(findings) if finding and works[n].haste.blames(finding)}
     # Each round is one more batch. Taking a pipeline apart is slow, so it waits until that is to blame.
     for earlier_forms in (_untouched, _between_stages, _within_pipeline):
         forms = [
             (number, form) for number, work in failed.items() for form in _buildable(work, earlier_forms)
         ]
-        verdicts = _judge([form for _, form in forms])
+        verdicts = judge([form for _, form in forms])
         for (number, form), finding in reversed(list(zip(forms, verdicts, strict=True))):
             if finding:
                 findings[number], failed[number] = finding, form
     return findings
 
 
-def _untouched(tree: Node, done: list[Stage]) -> Iterable[list[Stage]]:
+def _untouched(origin: Start, done: list[Stage]) -> Iterable[list[Stage]]:
     return [[]] if done else []
 
 
-def _between_stages(tree: Node, done: list[Stage]) -> Iterable[list[Stage]]:
+def _between_stages(origin: Start, done: list[Stage]) -> Iterable[list[Stage]]:
     return (done[:length] for length in range(1, len(done)))
 
 
-def _within_pipeline(tree: Node, done: list[Stage]) -> Iterable[list[Stage]]:
-    parts = stages.taken_apart(tree, done)
+def _within_pipeline(origin: Start, done: list[Stage]) -> Iterable[list[Stage]]:
+    parts = stages.taken_apart(origin, done)
     return (parts[:length] for length in range(len(done), len(parts) + 1) if parts != done)
 
 
-def _buildable(work: Work, prefixes: Callable[[Node, list[Stage]], Iterable[list[Stage]]]) -> list[Work]:
+def _buildable(work: Work, prefixes: Callable[[Start, list[Stage]], Iterable[list[Stage]]]) -> list[Work]:
     """The program after each prefix of its stages, where that changes the code."""
-    tree = decode(GRAMMAR.start, work.program)
     forms: list[Work] = []
     # A replay of a pipeline's passes may fail in other ways. Then the pipeline keeps the blame.
     with suppress(Finding, Rejected):
-        for prefix in prefixes(tree, work.stages):
-            built = stages.replay(tree, prefix)
+        for prefix in prefixes(work.origin, work.stages):
+            built = stages.replay(work.origin, prefix)
             with suppress(Finding, Rejected):
                 source = stages.generate(built)
                 if source.runs_on_host and (not forms or source.code != forms[-1].source.code):
@@ -83,30 +100,32 @@ def _buildable(work: Work, prefixes: Callable[[Node, list[Stage]], Iterable[list
     return forms
 
 
-def _judge(works: list[Work]) -> list[Finding | None]:
+def judge(works: list[Work]) -> list[Finding | None]:
     findings: list[Finding | None] = [None] * len(works)
     for is_optimized in {work.is_optimized for work in works}:
         numbers = [number for number, work in enumerate(works) if work.is_optimized == is_optimized]
-        jobs = [native.Job(works[n].source, [run.arguments for run in works[n].runs]) for n in numbers]
-        for number, result in zip(numbers, native.run_jobs(jobs, is_optimized), strict=True):
-            findings[number] = _finding(works[number], result)
+        jobs = [works[number].job() for number in numbers]
+        build = native.Build.OPTIMIZED if is_optimized else native.Build.PLAIN
+        for number, result in zip(numbers, native.run_jobs(jobs, build), strict=True):
+            if not works[number].excuses(result):
+                findings[number] = finding_of(works[number], result)
     return findings
 
 
-def _finding(work: Work, result: Result) -> Finding | None:
+def finding_of(work: Work, result: Result) -> Finding | None:
     culprit = work.stages[-1].name if work.stages else "codegen"
     runs, has_guards = work.runs, False
     if not isinstance(result, native.Failure):
         wrong = [
-            (run, name, actual[name])
+            (run, name, actual[name], int(positions[0]))
             for run, actual in zip(runs, result, strict=True)
             for name, expected in run.expected.items()
-            if not np.array_equal(expected, actual[name])
+            if len(positions := work.wrong_elements(expected, actual[name]))
         ]
         if not wrong:
             return None
-        run, name, values = wrong[0]
-        runs, position = [run], int(np.flatnonzero(run.expected[name] != values)[0])
+        run, name, values, position = wrong[0]
+        runs = [run]
         summary = f"element {position} of {name} is {values[position]}, not {run.expected[name][position]}"
         symbols = {key: value for key, value in run.arguments.items() if not isinstance(value, np.ndarray)}
         details = f"With {symbols}:\n" * bool(symbols)
@@ -129,20 +148,11 @@ def _finding(work: Work, result: Result) -> Finding | None:
         )
         has_guards = result.stage == "guard"
     finding.context = {
-        "script": work.script + driver(runs, work.is_optimized, has_guards),
+        "script": work.script + work.driver(runs, has_guards),
         "stages": work.stages,
         "generates": True,
     }
     return finding
-
-
-def driver(runs: list[Run], is_optimized: bool, has_guards: bool = False) -> str:
-    """The end of a script: the stock build, the calls and the comparison."""
-    if not runs:
-        return _BUILD_ONLY
-    calls, expected = [run.arguments for run in runs], [run.expected for run in runs]
-    layouts = [run.layouts for run in runs]
-    return "\nimport numpy as np\n" + driver_source(calls, expected, layouts, is_optimized, has_guards)
 
 
 _BUILD_ONLY = """

@@ -1,11 +1,13 @@
 """The `roundtrip` target."""
 
 import zlib
+from collections.abc import Iterable
 
+from covfuzz import feedback
 from covfuzz.grammar import Node, encode
 from covfuzz.target import Finding
 from covfuzz.targets.sdfg import reproducer, versions
-from covfuzz.targets.sdfg.building import build, build_valid
+from covfuzz.targets.sdfg.building import Built, build, build_valid
 from covfuzz.targets.sdfg.language.syntax import EXAMPLE, GRAMMAR, Program
 from covfuzz.targets.sdfg.roundtrip import WAYS, differences
 
@@ -14,7 +16,13 @@ def check(tree: Node) -> None:
     """Every way that the program names with `via`, or all of them."""
     versions.forget_symbols()
     built = build_valid(tree)
-    for way in _named_ways(tree) or WAYS:
+    feedback.tick("stage", "built")
+    check_copies(built, _named_ways(tree) or WAYS)
+    feedback.tick("stage", "copied")
+
+
+def check_copies(built: Built, ways: Iterable[str]) -> None:
+    for way in ways:
         for finding in differences(built.sdfg, way):
             finding.context["script"] = f"{built.source}\n{finding.context.pop('check')}"
             raise finding

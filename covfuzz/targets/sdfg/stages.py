@@ -1,7 +1,9 @@
-"""Takes a graph through a sequence of stages, and finds the first at which something goes wrong."""
+"""Takes a graph through a sequence of stages, and to code generation."""
 
+from collections.abc import Callable
 from enum import Enum, auto
 
+import dace
 from dace.sdfg import InvalidSDFGError
 
 from covfuzz.grammar import Node
@@ -10,12 +12,16 @@ from covfuzz.targets.sdfg import native, steps, versions
 from covfuzz.targets.sdfg.building import (
     FAILURES,
     Built,
+    Lowered,
     Stage,
     build_valid,
     is_deliberate,
     rule_of,
     traceback_of,
 )
+
+Start = Callable[[], Built]
+"""Makes the untouched graph anew."""
 
 _VALIDATE = "sdfg.validate()\n"
 _PROPAGATE = "dace.sdfg.propagation.propagate_memlets_sdfg(sdfg)\n"
@@ -46,7 +52,7 @@ class Haste(Enum):
 _blamed: set[str] = set()
 
 
-def start(tree: Node) -> Built:
+def start(tree: Node) -> Lowered:
     """A valid graph, with the memlets around its scopes narrowed as DaCe's frontend has them."""
     built = build_valid(tree)
     if built.script.has_scopes:
@@ -105,7 +111,7 @@ def generate(built: Built) -> native.Source:
         built.source += "sdfg.generate_code()\n"
         # A device's code generator takes only some graphs, and says so. So does inlining, of names.
         is_choosy = is_for_device or (
-            built.script.program.has("inline_functions") and isinstance(error, NameError)
+            dace.Config.get_bool("compiler", "inline_sdfgs") and isinstance(error, NameError)
         )
         if isinstance(error, NotImplementedError) or (is_choosy and is_deliberate(error)):
             raise Rejected(f"the code generator declines: {type(error).__name__}") from None
@@ -116,16 +122,16 @@ def generate(built: Built) -> native.Source:
         raise finding from None
 
 
-def replay(tree: Node, stages: list[Stage]) -> Built:
-    built = start(tree)
+def replay(origin: Start, stages: list[Stage]) -> Built:
+    built = origin()
     for stage in stages:
         apply(built, stage)
     return built
 
 
-def taken_apart(tree: Node, stages: list[Stage]) -> list[Stage]:
+def taken_apart(origin: Start, stages: list[Stage]) -> list[Stage]:
     """With the last stage, if that is a pipeline, replaced by those of its passes that change the graph."""
     step = steps.catalog().get(stages[-1].name) if stages else None
     if not step or step.family != "pipeline":
         return stages
-    return [*stages[:-1], *map(Stage._make, steps.trace(step, replay(tree, stages[:-1]).sdfg, {}))]
+    return [*stages[:-1], *map(Stage._make, steps.trace(step, replay(origin, stages[:-1]).sdfg, {}))]

@@ -5,9 +5,10 @@ from typing import Any
 
 from dace.sdfg import InvalidSDFGError
 
+from covfuzz import feedback
 from covfuzz.grammar import Node
 from covfuzz.target import Finding, Rejected, Timeout
-from covfuzz.targets.sdfg import reproducer
+from covfuzz.targets.sdfg import checklists, reproducer
 from covfuzz.targets.sdfg.building import (
     FAILURES,
     Built,
@@ -69,18 +70,9 @@ def check(tree: Node, is_thorough: bool = True) -> None:
     """Unless `is_thorough`, it does not look for side effects of validation, which costs a second one."""
     program = Program.of(tree)
     built, planted = prepared(tree)
+    feedback.tick("stage", "built")
     call = _call(program, planted)
-    before = snapshot(built.sdfg) if is_thorough else None
-    rejection = _validate(built, call)
-    if before is not None:
-        if change := first_change(before, snapshot(built.sdfg)):
-            ending = _MUST_REPEAT.format(call=call) + _SAME_GRAPH
-            raise _finding(built, "invalid-output", f"validation changed {change}", change, ending)
-        if (_validate(built, call) is None) != (rejection is None):
-            ending = _MUST_REPEAT.format(call=call) + _SAME_VERDICT
-            raise _finding(
-                built, "invalid-output", "validating again gave another verdict", "verdict", ending
-            )
+    rejection = verdict_on(built, call, is_thorough)
     if rejection and not planted:
         summary = f"a well-formed SDFG was rejected: {rejection.message}"
         finding = _finding(built, "false-rejection", summary, rule_of(rejection), f"{call}\n")
@@ -90,6 +82,25 @@ def check(tree: Node, is_thorough: bool = True) -> None:
         raise Rejected(rejection.message)
     if planted and planted.is_certain:
         raise _missed(tree, built, planted, call)
+
+
+def verdict_on(built: Built, call: str, is_thorough: bool) -> Any:
+    """The proper rejection, if there is one. Raises what can be found without knowing the right verdict."""
+    before = snapshot(built.sdfg) if is_thorough else None
+    rejection = _validate(built, call)
+    checklists.tick_rules(rejection)
+    if not rejection:
+        feedback.tick("stage", "validated")
+    if before is not None:
+        if change := first_change(before, snapshot(built.sdfg)):
+            ending = _MUST_REPEAT.format(call=call) + _SAME_GRAPH
+            raise _finding(built, "invalid-output", f"validation changed {change}", change, ending)
+        if (_validate(built, call) is None) != (rejection is None):
+            ending = _MUST_REPEAT.format(call=call) + _SAME_VERDICT
+            raise _finding(
+                built, "invalid-output", "validating again gave another verdict", "verdict", ending
+            )
+    return rejection
 
 
 def explore(tree: Node) -> None:
@@ -143,7 +154,7 @@ def _require_proper(built: Built, call: str, rejection: Any) -> None:
     except FAILURES as error:
         finding = _crash(built, error, ending)
         finding.summary = f"printing the rejection raised {finding.summary}"
-        if built.script.has_regions or "ControlFlowRegion" in built.source:
+        if built.has_regions or "ControlFlowRegion" in built.source:
             # A wrong position fails in whichever way the block that is there happens to allow.
             finding.site = "printing a rejection in a graph with regions"
         raise finding from None

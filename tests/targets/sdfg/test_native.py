@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from covfuzz.errors import UsageError
-from covfuzz.targets.sdfg.native import Failure, Job, generate, require_compiler, run_jobs
+from covfuzz.targets.sdfg.native import Build, Failure, Job, generate, require_compiler, run_jobs
 from covfuzz.targets.sdfg.native.stock import driver_source
 
 DOUBLE = "for (int i = 0; i < N; ++i) a[i] *= 2;"
@@ -40,7 +40,7 @@ def job(code: str, global_code: str = "") -> Job:
 def outcomes(jobs: list[Job], optimized: bool = False) -> list[object]:
     return [
         (result.stage, result.site) if isinstance(result, Failure) else result[0]["A"].tolist()
-        for result in run_jobs(jobs, optimized)
+        for result in run_jobs(jobs, Build.OPTIMIZED if optimized else Build.PLAIN)
     ]
 
 
@@ -48,7 +48,8 @@ def outcomes(jobs: list[Job], optimized: bool = False) -> list[object]:
 def test_runs_each_call_and_leaves_inputs_and_folder_alone(optimized: bool) -> None:
     doubling = job(DOUBLE)
     doubling.calls.append({"A": np.ones(3), "N": 3})
-    first, threads = run_jobs([doubling, job("a[0] = omp_get_max_threads();", "#include <omp.h>")], optimized)
+    build = Build.OPTIMIZED if optimized else Build.PLAIN
+    first, threads = run_jobs([doubling, job("a[0] = omp_get_max_threads();", "#include <omp.h>")], build)
     assert [arrays["A"].tolist() for arrays in first] == [[2, 4], [2, 2, 2]]
     assert threads[0]["A"][0] == (3 if optimized else 1)
     assert doubling.calls[0]["A"].tolist() == [1, 2]

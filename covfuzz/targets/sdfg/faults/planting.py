@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from covfuzz.grammar import Node
 from covfuzz.target import Rejected
 from covfuzz.targets.sdfg import versions
-from covfuzz.targets.sdfg.building import Built, build, is_deliberate
+from covfuzz.targets.sdfg.building import Lowered, build, is_deliberate
 from covfuzz.targets.sdfg.faults.rules import RULES
 from covfuzz.targets.sdfg.language.syntax import Program, inner
 from covfuzz.targets.sdfg.lowering.script import Place
@@ -37,7 +37,7 @@ class Planted(NamedTuple):
     """The installed validator has a rule that this breaks."""
 
 
-def prepared(tree: Node) -> tuple[Built, Planted | None]:
+def prepared(tree: Node) -> tuple[Lowered, Planted | None]:
     """The graph with its settings and its fault."""
     program, built = Program.of(tree), build(tree)
     for name, source in _SETTINGS.items():

@@ -11,9 +11,11 @@ ALLOCATOR = r"""
 #include <cstring>
 #include <new>
 
+unsigned char fresh_heap_byte = 0xFE;
+
 namespace {
 constexpr size_t MARGIN = 256;
-constexpr unsigned char FRESH = 0xFE, FREED = 0x01, FENCE = 0xB7;
+constexpr unsigned char FREED = 0x01, FENCE = 0xB7;
 struct Header { size_t size, offset; };
 
 void check_fence(const unsigned char *fence) {
@@ -34,7 +36,7 @@ void *allocate(size_t size, size_t alignment) {
     unsigned char *array = static_cast<unsigned char *>(block) + offset;
     reinterpret_cast<Header *>(array - MARGIN)[-1] = {size, offset};
     memset(array - MARGIN, FENCE, MARGIN);
-    memset(array, FRESH, size);
+    memset(array, fresh_heap_byte, size);
     memset(array + size, FENCE, MARGIN);
     return array;
 }

@@ -41,28 +41,28 @@ def check_arguments(job: Job) -> Failure | None:
     return None
 
 
-def run_calls(library: ctypes.CDLL, index: int, job: Job) -> Result:
+def run_calls(library: ctypes.CDLL, index: int, job: Job, zeroed: bool) -> Result:
     """Make the job's calls. A crash or a hang ends this process with a signal."""
     initialize, program, finalize = (library[symbol_name(name, index)] for name in ENTRY_POINTS)
     initialize.restype = ctypes.c_void_p
     results: list[Arrays] = []
     for arguments in job.calls:
-        buffers, arrays = _guard_arrays(arguments)
+        buffers, arrays = _guard_arrays(arguments, zeroed)
         values = {
             parameter.name: ctypes.c_void_p(arrays[parameter.name].ctypes.data)
             if parameter.is_array
             else _by_value(arguments[parameter.name], parameter.dtype)
             for parameter in job.source.parameters
         }
-        signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
-        signal.setitimer(signal.ITIMER_REAL, WALL_SECONDS)
+        signal.setitimer(signal.ITIMER_PROF, job.cpu_seconds)
+        signal.setitimer(signal.ITIMER_REAL, WALL_SECONDS * job.cpu_seconds / CPU_SECONDS)
         state = ctypes.c_void_p(initialize(*(values[name] for name in job.source.init_parameters)))
         if not state:
             return Failure("crash", "the program could not be initialized", "initialization")
         program(state, *values.values())
         finalize(state)
         for position, (name, buffer) in enumerate(buffers.items()):
-            guard = bytes([guard_byte(position)]) * GUARD_BYTES
+            guard = bytes([0 if zeroed else guard_byte(position)]) * GUARD_BYTES
             for side, found in (("before", buffer[:GUARD_BYTES]), ("after", buffer[-GUARD_BYTES:])):
                 if found.tobytes() != guard:
                     return Failure(
@@ -72,14 +72,14 @@ def run_calls(library: ctypes.CDLL, index: int, job: Job) -> Result:
     return results
 
 
-def _guard_arrays(arguments: Arguments) -> tuple[dict[str, NDArray[np.uint8]], Arrays]:
+def _guard_arrays(arguments: Arguments, zeroed: bool) -> tuple[dict[str, NDArray[np.uint8]], Arrays]:
     """Copies of the arrays: the bytes of each with its guards, and a view of its elements."""
     buffers: dict[str, NDArray[np.uint8]] = {}
     arrays: Arrays = {}
     for name, value in arguments.items():
         if isinstance(value, np.ndarray):
             size = value.nbytes + 2 * GUARD_BYTES
-            block = np.full(size + _ALIGNMENT, guard_byte(len(buffers)), np.uint8)
+            block = np.full(size + _ALIGNMENT, 0 if zeroed else guard_byte(len(buffers)), np.uint8)
             buffers[name] = block[-block.ctypes.data % _ALIGNMENT :][:size]
             arrays[name] = buffers[name][GUARD_BYTES:-GUARD_BYTES].view(value.dtype)
             arrays[name][:] = value

@@ -1,6 +1,7 @@
 """What goes into a batch, what comes out, and the conditions that reproducers share with it."""
 
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Any, Literal
 
 from numpy.typing import NDArray
@@ -14,6 +15,15 @@ CPU_SECONDS = 0.3
 WALL_SECONDS = 20.0
 """For one call. A deadlock uses no CPU time."""
 GUARD_BYTES = 256
+
+
+class Build(Enum):
+    PLAIN = auto()
+    """Unoptimized, on one thread, with fresh memory poisoned."""
+    ZEROED = auto()
+    """As plain, but with zeros in fresh memory and around the arrays."""
+    OPTIMIZED = auto()
+    """With DaCe's own flags, on several threads."""
 
 
 def guard_byte(position: int) -> int:
@@ -53,6 +63,7 @@ class Source:
 class Job:
     source: Source
     calls: list[Arguments]
+    cpu_seconds: float = CPU_SECONDS
 
 
 @dataclass
@@ -61,6 +72,8 @@ class Failure:
     message: str
     site: str
     """The same for every program that fails for the same reason."""
+    line: int = 0
+    """Of a build error in the program's own code."""
 
 
 Result = Failure | list[Arrays]

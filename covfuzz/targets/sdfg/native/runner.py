@@ -17,8 +17,7 @@ from covfuzz.execution.process import die_with
 from covfuzz.target import HarnessError
 from covfuzz.targets.sdfg.native.calls import run_calls
 from covfuzz.targets.sdfg.native.jobs import (
-    CPU_SECONDS,
-    WALL_SECONDS,
+    Build,
     Failure,
     Job,
     Result,
@@ -27,8 +26,8 @@ from covfuzz.targets.sdfg.native.jobs import (
 
 _SYSTEM_LIBRARIES = ("libm.so.6", "libgcc_s.so.1", "libstdc++.so.6")
 _LIMITS = {
-    signal.SIGPROF: f"a call took more than {CPU_SECONDS:g} s of CPU time",
-    signal.SIGALRM: f"a call did not return in {WALL_SECONDS:g} s",
+    signal.SIGPROF: "a call took more than {:g} s of CPU time",
+    signal.SIGALRM: "a call was blocked, and did not return",
 }
 _FAULTS = (signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGABRT)
 
@@ -37,10 +36,10 @@ class LoadError(Exception):
     """The library uses a symbol that nothing defines."""
 
 
-def run_library(library: Path, jobs: Mapping[int, Job], optimized: bool) -> dict[int, Result]:
+def run_library(library: Path, jobs: Mapping[int, Job], build: Build) -> dict[int, Result]:
     results: dict[int, Result] = {}
     while pending := {index: job for index, job in jobs.items() if index not in results}:
-        outcomes = _run_until_failure(library, pending, optimized)
+        outcomes = _run_until_failure(library, pending, build)
         # Only the first program of a process is blamed. A later one goes first in the next process.
         if len(outcomes) > 1 and isinstance(outcomes[-1], Failure):
             outcomes.pop()
@@ -48,13 +47,13 @@ def run_library(library: Path, jobs: Mapping[int, Job], optimized: bool) -> dict
     return results
 
 
-def _run_until_failure(library: Path, jobs: Mapping[int, Job], optimized: bool) -> list[Result]:
+def _run_until_failure(library: Path, jobs: Mapping[int, Job], build: Build) -> list[Result]:
     records, log = library.with_suffix(".results"), library.with_suffix(".log")
     records.write_bytes(b"")
     parent = os.getpid()
     child = os.fork()
     if child == 0:
-        _child(parent, library, jobs, optimized, records, log)
+        _child(parent, library, jobs, build, records, log)
     try:
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     except BaseException:
@@ -71,29 +70,31 @@ def _run_until_failure(library: Path, jobs: Mapping[int, Job], optimized: bool) 
                 raise record
             outcomes.append(record)
     if len(outcomes) < len(jobs) and not (outcomes and isinstance(outcomes[-1], Failure)):
-        outcomes.append(_explain_death(status, log))
+        outcomes.append(_explain_death(status, log, list(jobs.values())[len(outcomes)]))
     return outcomes
 
 
-def _explain_death(status: int, log: Path) -> Failure:
+def _explain_death(status: int, log: Path, job: Job) -> Failure:
     if -status in _LIMITS:
-        return Failure("hang", _LIMITS[signal.Signals(-status)], "hang")
+        return Failure("hang", _LIMITS[signal.Signals(-status)].format(job.cpu_seconds), "hang")
     cause = signal.Signals(-status).name if status < 0 else "exit"
     last_words = " ".join(log.read_bytes()[-300:].decode(errors="replace").split())
     return Failure("crash", f"the program ended with {cause}" + (last_words and f": {last_words}"), cause)
 
 
 def _child(
-    parent: int, library: Path, jobs: Mapping[int, Job], optimized: bool, records: Path, log: Path
+    parent: int, library: Path, jobs: Mapping[int, Job], build: Build, records: Path, log: Path
 ) -> NoReturn:
     try:
         die_with(parent)
         with records.open("wb", buffering=0) as stream:
             try:
                 _isolate(log)
-                loaded = _load(library, optimized)
+                loaded = _load(library, build)
+                if build is Build.ZEROED:
+                    ctypes.c_ubyte.in_dll(loaded, "fresh_heap_byte").value = 0
                 for index, job in jobs.items():
-                    result = run_calls(loaded, index, job)
+                    result = run_calls(loaded, index, job, build is Build.ZEROED)
                     stream.write(pickle.dumps(result))
                     if isinstance(result, Failure):
                         break
@@ -117,8 +118,8 @@ def _isolate(log: Path) -> None:
     os.chdir(log.parent)
 
 
-def _load(library: Path, optimized: bool) -> ctypes.CDLL:
-    environment = openmp_environment(optimized)
+def _load(library: Path, build: Build) -> ctypes.CDLL:
+    environment = openmp_environment(build is Build.OPTIMIZED)
     os.environ.update(environment)
     for name in _SYSTEM_LIBRARIES:
         ctypes.CDLL(name, os.RTLD_GLOBAL)

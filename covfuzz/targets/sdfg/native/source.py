@@ -30,9 +30,11 @@ def generate(sdfg: SDFG, validate: bool = True) -> Source:
 
     lines = (line.strip() for line in frame.clean_code.splitlines())
     code = "".join(f"{line}\n" for line in lines if line and not line.startswith(("//", *_PROVIDED_LINES)))
+    # Instrumentation names its reports by a hash from a header of the stock build.
+    code = code.replace(f"__HASH_{sdfg.name}", '"hash"')
     init_signature = re.findall(rf"__dace_init_{sdfg.name}\((.*)\)", code)[-1]
     arguments = sdfg.arglist()
-    is_callable = all(isinstance(descriptor, data.Array | data.Scalar) for descriptor in arguments.values())
+    is_callable = all(map(_holds_numbers, arguments.values()))
     return Source(
         name=sdfg.name,
         code=code,
@@ -40,12 +42,25 @@ def generate(sdfg: SDFG, validate: bool = True) -> Source:
         and not any(other.linkable for other in others)
         and not _needs_libraries(frame),
         parameters=tuple(
-            Parameter(name, descriptor.dtype.as_numpy_dtype().name, not isinstance(descriptor, data.Scalar))
+            Parameter(name, element_type(descriptor), not isinstance(descriptor, data.Scalar))
             for name, descriptor in arguments.items()
             if is_callable
         ),
         init_parameters=tuple(re.findall(r"(\w+)\s*(?:,|$)", init_signature)),
     )
+
+
+def element_type(descriptor: Any) -> str:
+    """NumPy's name for it. That of a vector is that of its lanes."""
+    return str(getattr(descriptor.dtype, "vtype", descriptor.dtype).as_numpy_dtype().name)
+
+
+def _holds_numbers(descriptor: Any) -> bool:
+    from dace import data, dtypes
+
+    others = dtypes.pointer | dtypes.struct | dtypes.callback | dtypes.opaque
+    is_plain = isinstance(descriptor, data.Array | data.Scalar) and not isinstance(descriptor.dtype, others)
+    return is_plain and descriptor.dtype.type is not None
 
 
 def _needs_libraries(code_object: Any) -> bool:

@@ -36,32 +36,35 @@ dace.Config.set("compiler", "build_type", value="Debug")
 dace.Config.append("compiler", "cpu", "args", value=" -DNDEBUG {flags}")
 """
 _BUILD = """\
-with tempfile.TemporaryDirectory() as folder:
-    sdfg.build_folder = folder
-    program = sdfg.compile()
 faulthandler.enable()
 faulthandler.register(signal.SIGPROF, chain=True)
 
 
-def run(**arguments):
+def build(sdfg):
+    with tempfile.TemporaryDirectory() as sdfg.build_folder:
+        return sdfg.compile()
+
+
+def run(program, /, **arguments):
     print("Running the program", flush=True)
     signal.setitimer(signal.ITIMER_PROF, {cpu:g})  # The two timers end a hang.
     faulthandler.dump_traceback_later({wall:g}, exit=True)
     program(**{{name: arguments[name] for name in program.sdfg.arglist()}})
     program.finalize()  # The next call starts afresh.
     signal.setitimer(signal.ITIMER_PROF, 0)
-
+"""
+_EXPECT = """
 
 def expect(name, actual, expected):
     if not np.array_equal(actual, np.array(expected, actual.dtype), equal_nan=True):
-        sys.exit(f"{{name}}: expected {{expected}}, actual {{actual.tolist()}}")
+        sys.exit(f"{name}: expected {expected}, actual {actual.tolist()}")
 """
 _VIEW = """
 
 def view(buffer, shape, strides):
     return np.lib.stride_tricks.as_strided(buffer, shape, [stride * buffer.itemsize for stride in strides])
 """
-_GUARDS = f"""
+GUARDS = f"""
 
 def guarded(array, byte):
     guard = bytes([byte]) * {GUARD_BYTES}
@@ -74,6 +77,18 @@ def expect_guards(name, array, byte):
         sys.exit(f"{{name}}: the program wrote outside the array")
 """
 _ALLOW_VIEWS = 'dace.Config.set("compiler", "allow_view_arguments", value=True)\n'
+
+
+def setup_source(optimized: bool, cpu_seconds: float = CPU_SECONDS) -> str:
+    """Defines `build(sdfg)` and `run(program, **arguments)`."""
+    return "".join(
+        [
+            _START.format(openmp=openmp_environment(optimized)),
+            "" if optimized else _UNOPTIMIZED.format(flags=" ".join(unoptimized_flags())),
+            _ALLOW_VIEWS,
+            _BUILD.format(cpu=5 * cpu_seconds, wall=WALL_SECONDS + 20 * cpu_seconds),
+        ]
+    )
 
 
 def driver_source(
@@ -91,13 +106,11 @@ def driver_source(
     body = "\n".join(_call(*call, guards) for call in zip(calls, expected, layouts, strict=True))
     return "".join(
         [
-            _START.format(openmp=openmp_environment(optimized)),
-            "" if optimized else _UNOPTIMIZED.format(flags=" ".join(unoptimized_flags())),
-            _ALLOW_VIEWS,
-            _BUILD.format(cpu=5 * CPU_SECONDS, wall=WALL_SECONDS),
+            setup_source(optimized),
+            _EXPECT,
             _VIEW if "=view(" in body else "",
-            _GUARDS if guards else "",
-            "\n\n",
+            GUARDS if guards else "",
+            "\n\nprogram = build(sdfg)\n",
             body,
         ]
     )
@@ -125,7 +138,7 @@ def _call(arguments: Arguments, expected: Arrays, layouts: Layouts, guards: bool
             buffer += f".reshape{tuple(shape)}"
         passed.append(f"{name}={buffer}")
     checks += [f"expect({name!r}, arrays[{name!r}], {_literal(array)})\n" for name, array in expected.items()]
-    return f"arrays = {{\n{''.join(buffers)}}}\nrun({', '.join(passed)})\n{''.join(checks)}"
+    return f"arrays = {{\n{''.join(buffers)}}}\nrun({', '.join(['program', *passed])})\n{''.join(checks)}"
 
 
 def _literal(value: Any) -> str:

@@ -15,11 +15,13 @@ from platformdirs import user_cache_path
 from covfuzz.errors import UsageError
 from covfuzz.execution.process import die_with
 from covfuzz.targets.sdfg.native.allocator import ALLOCATOR
+from covfuzz.targets.sdfg.native.jobs import Build
 from covfuzz.targets.sdfg.versions import stock_cxx_flags
 
 _WALL_SECONDS = 600
 _HEADER = '#define DACE_BINARY_DIR "."\n#include <dace/dace.h>\n'
 _POISON_STACK = "-ftrivial-auto-var-init=pattern"
+_ZERO_STACK = "-ftrivial-auto-var-init=zero"
 # Collecting garbage would touch every page of the precompiled header.
 _QUICK = ("-pipe", "--param=ggc-min-heapsize=524288", "-fdiagnostics-color=never")
 # Reading the system's libraries is most of the link time. The process that loads the batch supplies them.
@@ -46,13 +48,16 @@ def unoptimized_flags() -> tuple[str, ...]:
     return ("-O0", _POISON_STACK) if supported else ("-O0",)
 
 
-def build_library(code: str, library: Path, optimized: bool) -> str | None:
+def build_library(code: str, library: Path, build: Build) -> str | None:
     """Build `code`, after DaCe's runtime header, into `library`. Returns g++'s output if that fails."""
-    prebuilt = _prebuilt(optimized)
+    optimized = build is Build.OPTIMIZED
+    prebuilt, flags = _prebuilt(optimized), _flags(optimized)
+    if build is Build.ZEROED:
+        flags = tuple(_ZERO_STACK if flag == _POISON_STACK else flag for flag in flags)
     unit = library.with_suffix(".cpp")
     unit.write_text(code)
     inputs = ["-include", str(prebuilt / "runtime.h"), unit.name, str(prebuilt / "allocator.o")]
-    process = _gxx([*_flags(optimized), *_QUICK, *inputs, *_LINK, "-o", library.name], library.parent)
+    process = _gxx([*flags, *_QUICK, *inputs, *_LINK, "-o", library.name], library.parent)
     return process.stderr if process.returncode else None
 
 

@@ -89,4 +89,5 @@ def _failure(line: str) -> Failure:
     site = message
     for pattern, replacement in _ABSTRACTIONS:
         site = re.sub(pattern, replacement, site)
-    return Failure("build", message.partition("; did you mean")[0], site)
+    place = re.match(r"program\d+\.cpp:(\d+)", line)
+    return Failure("build", message.partition("; did you mean")[0], site, int(place[1]) if place else 0)

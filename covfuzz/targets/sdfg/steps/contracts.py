@@ -11,9 +11,10 @@ from typing import Any
 
 import dace
 
+from covfuzz.targets.sdfg.language.requests import Value
 from covfuzz.targets.sdfg.steps import preconditions as pre
 from covfuzz.targets.sdfg.steps.devices import needs_device
-from covfuzz.targets.sdfg.steps.options import Settings, Value
+from covfuzz.targets.sdfg.steps.options import Settings
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 
 import dace
 
+from covfuzz.targets.sdfg.language.requests import Value
 from covfuzz.targets.sdfg.steps import source
-from covfuzz.targets.sdfg.steps.options import Value
-from covfuzz.targets.sdfg.steps.step import Step
+from covfuzz.targets.sdfg.steps.step import Site, Step
 
 
 class ExpansionStep(Step):
@@ -20,13 +20,14 @@ class ExpansionStep(Step):
         self._node_type = node_type
         self._implementation = implementation
 
-    def sites(self, sdfg: dace.SDFG, options: Mapping[str, Value]) -> Iterator[str]:
-        self._settings(options)  # Refuses any option.
+    def matches(self, sdfg: dace.SDFG, options: Mapping[str, Value]) -> Iterator[Site]:
+        self.settings(options)  # Refuses any option.
         for node, state in sdfg.all_nodes_recursive():
             if type(node) is self._node_type and self._contract.accepts(node):
-                yield source.lines(
+                lines = source.lines(
                     source.state_line(sdfg, state),
                     f"node = state.node({state.node_id(node)})",
                     f"node.implementation = {self._implementation!r}",
                     "node.expand(state.sdfg, state)",
                 )
+                yield Site(lines, [node])

@@ -6,9 +6,8 @@ from typing import Any
 import dace
 
 from covfuzz.errors import UsageError
+from covfuzz.targets.sdfg.language.requests import Value
 
-Value = bool | int | str | list[int]
-"""A string is the name of an enum's member."""
 Settings = Mapping[str, Any]
 """Values of properties, as DaCe takes them."""
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 import dace
 from dace.transformation.passes.simplify import SIMPLIFY_PASSES
 
+from covfuzz.targets.sdfg.language.requests import Value
 from covfuzz.targets.sdfg.steps import source
 from covfuzz.targets.sdfg.steps.devices import needs_device
-from covfuzz.targets.sdfg.steps.options import Value
-from covfuzz.targets.sdfg.steps.step import Step
+from covfuzz.targets.sdfg.steps.step import Site, Step
 
 _IMPORT_PIPELINE = "from dace.transformation.pass_pipeline import Pipeline"
 
@@ -16,20 +16,21 @@ _IMPORT_PIPELINE = "from dace.transformation.pass_pipeline import Pipeline"
 class PassStep(Step):
     family = "pass"
 
-    def sites(self, sdfg: dace.SDFG, options: Mapping[str, Value]) -> Iterator[str]:
-        settings = self._settings(options)
+    def matches(self, sdfg: dace.SDFG, options: Mapping[str, Value]) -> Iterator[Site]:
+        settings = self.settings(options)
         if not self._contract.accepts(sdfg):
             return
         if self._cls in SIMPLIFY_PASSES and not settings:
-            yield simplify_pass_source(self._cls.__name__)
+            yield Site(simplify_pass_source(self._cls.__name__))
             return
-        yield source.lines(
+        lines = source.lines(
             _IMPORT_PIPELINE,
             self._imports,
             f"step = {self._cls.__name__}()",
             *(f"step.{name} = {source.literal(value)}" for name, value in settings.items()),
             "Pipeline([step]).apply_pass(sdfg, {})",
         )
+        yield Site(lines)
 
 
 class PipelineStep(Step):
@@ -41,10 +42,10 @@ class PipelineStep(Step):
         super().__init__(name, object)
         self._call, self._is_for_host = call, is_for_host
 
-    def sites(self, sdfg: dace.SDFG, options: Mapping[str, Value]) -> Iterator[str]:
-        self._settings(options)  # Refuses any option.
+    def matches(self, sdfg: dace.SDFG, options: Mapping[str, Value]) -> Iterator[Site]:
+        self.settings(options)  # Refuses any option.
         if not (self._is_for_host and needs_device(sdfg)):
-            yield self._call
+            yield Site(self._call)
 
 
 SIMPLIFY = PipelineStep("simplify", source.lines("sdfg.simplify(validate=False)"))

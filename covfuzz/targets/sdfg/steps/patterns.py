@@ -8,9 +8,10 @@ import dace
 from dace.transformation.passes.pattern_matching import get_transformation_metadata, match_patterns
 from dace.transformation.transformation import MultiStateTransformation, PatternNode
 
+from covfuzz.targets.sdfg.language.requests import Value
 from covfuzz.targets.sdfg.steps import source
-from covfuzz.targets.sdfg.steps.options import Settings, Value
-from covfuzz.targets.sdfg.steps.step import Step
+from covfuzz.targets.sdfg.steps.options import Settings
+from covfuzz.targets.sdfg.steps.step import Site, Step
 
 # As in `sdfg.apply_transformations`, memlets are not propagated afterwards and no history is kept.
 _LIKE_APPLY_TRANSFORMATIONS = ", annotate=False, save=False"
@@ -19,21 +20,29 @@ _LIKE_APPLY_TRANSFORMATIONS = ", annotate=False, save=False"
 class PatternStep(Step):
     family = "pattern"
 
-    def sites(self, sdfg: dace.SDFG, options: Mapping[str, Value]) -> Iterator[str]:
-        given = self._settings(options)
+    def matches(self, sdfg: dace.SDFG, options: Mapping[str, Value]) -> Iterator[Site]:
+        given = self.settings(options)
         if self._mixes_devices(sdfg):
             return
         for proposed in self._contract.propose(sdfg):
             settings = {**given, **proposed}
-            for match in self._matches(sdfg, settings):
+            for match in self._found_by_dace(sdfg, settings):
                 graph = _graph_of(match)
                 if not match.subgraph and graph is not sdfg:
                     continue  # An empty pattern stands for the whole program, yet matches each region.
-                for derived in self._contract.at_site(match, graph):
-                    yield self._source(sdfg, graph, match, {**settings, **derived})
+                parts = [graph.node(number) for number in match.subgraph.values()]
+                for derived in self._honest_ways(match, graph):
+                    chosen = {**settings, **derived}
+                    yield Site(self._source(sdfg, graph, match, chosen), parts, repr(chosen))
+
+    def _honest_ways(self, match: Any, graph: Any) -> list[Settings]:
+        try:
+            return list(self._contract.at_site(match, graph))
+        except Exception:  # A precondition that cannot be evaluated is not met, and is no fault of DaCe's.
+            return []
 
     def matching_source(self, options: Mapping[str, Value]) -> str:
-        settings = self._settings(options)
+        settings = self.settings(options)
         arguments = f", options={source.literal(settings)}" if settings else ""
         return source.lines(
             self._imports,
@@ -61,7 +70,7 @@ class PatternStep(Step):
             for needed in self._node_types
         )
 
-    def _matches(self, sdfg: dace.SDFG, settings: Settings) -> Iterator[Any]:
+    def _found_by_dace(self, sdfg: dace.SDFG, settings: Settings) -> Iterator[Any]:
         regions = list(sdfg.all_control_flow_regions(recursive=True))
         if issubclass(self._cls, MultiStateTransformation):
             graphs = regions

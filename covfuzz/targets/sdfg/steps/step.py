@@ -2,17 +2,26 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import dace
 
 from covfuzz.errors import UsageError
+from covfuzz.targets.sdfg.language.requests import Value
 from covfuzz.targets.sdfg.steps.contracts import contract_of
 from covfuzz.targets.sdfg.steps.devices import devices_named, devices_of
-from covfuzz.targets.sdfg.steps.options import Settings, Value, discover_options, to_setting
+from covfuzz.targets.sdfg.steps.options import Settings, discover_options, to_setting
 from covfuzz.targets.sdfg.steps.source import import_line
 
 Family = Literal["pattern", "subgraph", "pass", "pipeline", "expansion"]
+
+
+class Site(NamedTuple):
+    source: str
+    parts: Sequence[Any] = ()
+    """The nodes or blocks that the step matched."""
+    variant: str = ""
+    """Tells apart several ways to apply it to them."""
 
 
 class Step(ABC):
@@ -37,9 +46,13 @@ class Step(ABC):
         """If false, the output is validated and taken to code generation, but not run."""
         self.keeps_values = contract.keeps_values
 
-    @abstractmethod
     def sites(self, sdfg: dace.SDFG, options: Mapping[str, Value]) -> Iterator[str]:
-        """The source that applies the step, for each place where DaCe and the step's contract allow it.
+        """The source that applies the step, for each of its matches."""
+        return (site.source for site in self.matches(sdfg, options))
+
+    @abstractmethod
+    def matches(self, sdfg: dace.SDFG, options: Mapping[str, Value]) -> Iterator[Site]:
+        """Each place where DaCe and the step's contract allow it.
 
         An exception in DaCe's matching propagates. Do not change the graph while iterating.
         """
@@ -52,7 +65,7 @@ class Step(ABC):
         """A step for one device takes it for granted that the graph is not on another."""
         return bool(self._devices and devices_of(sdfg) - self._devices)
 
-    def _settings(self, options: Mapping[str, Value]) -> Settings:
+    def settings(self, options: Mapping[str, Value]) -> Settings:
         settings = dict(self._contract.defaults)
         for name, value in options.items():
             if name not in self.options:

@@ -8,9 +8,9 @@ import dace
 from dace.sdfg.graph import SubgraphView
 from dace.transformation.subgraph.helpers import subgraph_from_maps
 
+from covfuzz.targets.sdfg.language.requests import Value
 from covfuzz.targets.sdfg.steps import source
-from covfuzz.targets.sdfg.steps.options import Value
-from covfuzz.targets.sdfg.steps.step import Step
+from covfuzz.targets.sdfg.steps.step import Site, Step
 
 _IMPORT_VIEW = "from dace.sdfg.graph import SubgraphView"
 _IMPORT_FROM_MAPS = "from dace.transformation.subgraph.helpers import subgraph_from_maps"
@@ -38,8 +38,8 @@ subgraphs = [SubgraphView(sdfg, group) for group in groups]"""
 class SubgraphStep(Step):
     family = "subgraph"
 
-    def sites(self, sdfg: dace.SDFG, options: Mapping[str, Value]) -> Iterator[str]:
-        settings = self._settings(options)
+    def matches(self, sdfg: dace.SDFG, options: Mapping[str, Value]) -> Iterator[Site]:
+        settings = self.settings(options)
         if self._mixes_devices(sdfg) or not self._contract.accepts(sdfg):
             return
         pick = _block_subgraphs if self._contract.takes_blocks else _dataflow_subgraphs
@@ -48,7 +48,7 @@ class SubgraphStep(Step):
             if self._cls.can_be_applied_to(owner, subgraph, **settings):
                 arguments = f"{'sdfg' if owner is sdfg else 'state.sdfg'}, subgraph{self._keywords(options)}"
                 application = source.guarded_application(self._cls.__name__, arguments)
-                yield source.lines(self._imports, *selection, application)
+                yield Site(source.lines(self._imports, *selection, application), subgraph.nodes())
 
     def matching_source(self, options: Mapping[str, Value]) -> str:
         arguments = f"subgraph.graph.sdfg, subgraph{self._keywords(options)}"
@@ -60,7 +60,7 @@ class SubgraphStep(Step):
         )
 
     def _keywords(self, options: Mapping[str, Value]) -> str:
-        return "".join(f", {name}={source.literal(value)}" for name, value in self._settings(options).items())
+        return "".join(f", {name}={source.literal(value)}" for name, value in self.settings(options).items())
 
 
 def _dataflow_subgraphs(sdfg: dace.SDFG) -> Iterator[tuple[Any, list[str]]]:

@@ -9,8 +9,9 @@ import dace
 from dace.transformation.pass_pipeline import FixedPointPipeline, Modifies
 from dace.transformation.passes.simplify import SimplifyPass
 
+from covfuzz.target import Timeout
+from covfuzz.targets.sdfg.language.requests import Value
 from covfuzz.targets.sdfg.snapshot import first_change, snapshot
-from covfuzz.targets.sdfg.steps.options import Value
 from covfuzz.targets.sdfg.steps.passes import AUTO_OPTIMIZE, SIMPLIFY, simplify_pass_source
 from covfuzz.targets.sdfg.steps.source import lines
 from covfuzz.targets.sdfg.steps.step import Step
@@ -30,7 +31,8 @@ def trace(step: Step, sdfg: dace.SDFG, options: Mapping[str, Value]) -> list[tup
     if step not in (SIMPLIFY, AUTO_OPTIMIZE):
         return [(step.name, site) for site in islice(step.sites(sdfg, options), 1)]
     recorder = _Recorder(sdfg)
-    with suppress(Exception):  # The part that raised is on record, and raises again in the replay.
+    # The part that raised is on record, and raises again in the replay.
+    with suppress(Exception, Timeout):
         if step is SIMPLIFY:
             recorder.simplify()
         else:

@@ -1,0 +1,1 @@
+"""The DaCe targets on serialized SDFGs: users' own `.sdfg` and `.sdfgz` files."""

@@ -1,0 +1,100 @@
+"""The checks of a file that do not run it: `load`, `validate` and `roundtrip`."""
+
+import json
+from collections.abc import Mapping
+
+import dace
+
+from covfuzz import feedback
+from covfuzz.grammar import Node
+from covfuzz.target import Finding, Passed, Rejected
+from covfuzz.targets.sdfg import copying, stages, validation
+from covfuzz.targets.sdfg.building import FAILURES, Built
+from covfuzz.targets.sdfg.files import loading, syntax
+from covfuzz.targets.sdfg.roundtrip import WAYS
+
+_VALIDATE = "sdfg.validate()"
+_SAVE_AND_RELOAD = {
+    "to_json": "GRAPH = dace.serialize.dumps(sdfg.to_json())\n",
+    "from_json": "reloaded = load()\nreloaded.validate()\n",
+}
+_UNLESS_REFUSED = """\
+try:
+    sdfg = load()
+    sdfg.validate()
+except Exception as error:
+    print("Refused:", repr(error))
+    raise SystemExit from None
+"""
+
+
+def prepare() -> None:
+    example = dace.SDFG("example")
+    example.add_state()
+    load(syntax.tree_of(json.loads(dace.serialize.dumps(example.to_json()))))
+
+
+def load(tree: Node, wanted: Finding | None = None) -> Passed | None:
+    """What validates can be saved, reloaded and taken to code generation."""
+    text = syntax.compact_text(tree)
+    built = loading.loaded(text)
+    feedback.tick("stage", "loaded")
+    loading.require_valid(built, text)
+    feedback.tick("stage", "validated")
+    built.source = _UNLESS_REFUSED
+    for culprit, source in _SAVE_AND_RELOAD.items():
+        loading.allow_time(text)
+        try:
+            built.run(source)
+        except FAILURES as error:
+            raise built.blame(error, culprit) from None
+    feedback.tick("stage", "saved and reloaded")
+    if wanted and not wanted.context.get("generates"):
+        return None
+    if obstacle := obstacle_to_generating(built):
+        return Passed(obstacle)
+    loading.allow_time(text)
+    try:
+        stages.generate(built)
+    except Rejected as refusal:
+        return Passed(str(refusal))
+    feedback.tick("stage", "generated code")
+    return None
+
+
+def obstacle_to_generating(built: Built) -> str:
+    for node, _ in built.sdfg.all_nodes_recursive():
+        if isinstance(node, dace.nodes.UnregisteredLibraryNode):
+            name = node.original_json.get("classpath")
+            return f"no code was generated: the library node {name} cannot be imported (set PYTHONPATH)"
+    return ""
+
+
+def validate(tree: Node) -> None:
+    text = syntax.compact_text(tree)
+    if rejection := validation.verdict_on(loading.loaded(text), _VALIDATE, is_thorough=True):
+        raise loading.refusal(text, rejection)
+
+
+def roundtrip(tree: Node) -> None:
+    text = syntax.compact_text(tree)
+    built = loading.loaded_valid(text)
+    for way in WAYS:
+        loading.allow_time(text)
+        copying.check_copies(built, [way])
+
+
+def is_valid(tree: Node) -> bool:
+    return is_valid_text(syntax.compact_text(tree))
+
+
+def is_valid_text(text: str) -> bool:
+    try:
+        loading.loaded_valid(text)
+    except (Rejected, Finding):
+        return False
+    return True
+
+
+def unpack(tree: Node, finding: Finding | None) -> Mapping[str, str]:
+    return loading.files(syntax.compact_text(tree), finding, f"{_VALIDATE}\n")

@@ -1,0 +1,100 @@
+"""The comparison of a graph's results with those of the file as it was, and the script that repeats it."""
+
+import inspect
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from covfuzz.targets.sdfg import native
+from covfuzz.targets.sdfg.comparing import Work
+from covfuzz.targets.sdfg.files import probes
+from covfuzz.targets.sdfg.files.inputs import Inputs
+from covfuzz.targets.sdfg.language.reference import Run
+from covfuzz.targets.sdfg.native import stock
+from covfuzz.targets.sdfg.native.jobs import guard_byte
+
+_COMPARE = """
+
+def compare(scalars, arrays):
+    expected = {{name: make_array(name, *recipe) for name, recipe in arrays.items()}}
+    guards = dict(zip(arrays, {guards}))
+    actual = {{name: guarded(array, guards[name]) for name, array in expected.items()}}
+    run(before, **scalars, **expected)
+    run(after, **scalars, **actual)
+    for name in arrays:
+        expect_guards(name, actual[name], guards[name])
+        for i in wrong_elements(expected[name], actual[name], {tolerance:g}):
+            sys.exit(f"Element {{i}} of {{name}} is {{actual[name][i]}}, not {{expected[name][i]}}")
+
+
+original = load()
+original.name += "_before"
+{preparation}before = build(original)
+"""
+_BACKWARDS = """\
+# Threads may take the iterations of a parallel loop in any order. This is one of them.
+forwards = dace.codegen.codeobject.CodeObject.clean_code.fget
+dace.codegen.codeobject.CodeObject.clean_code = property(lambda code: backwards(forwards(code)))
+"""
+
+
+@dataclass
+class FileRun(Run):
+    inputs: Inputs
+
+
+@dataclass(frozen=True)
+class OwnCode:
+    """What the graph's author wrote, and DaCe only passes on."""
+
+    lines: frozenset[str]
+    """Of C++."""
+    names: frozenset[str]
+    """Those in its code that the graph does not define."""
+
+    def is_at_fault(self, failure: native.Failure, source: native.Source) -> bool:
+        if failure.site == "undefined symbol" or "No such file" in failure.message:
+            return True
+        if missing := re.match(
+            r"'(\w+)' (was not declared|has not been declared|is not a member)", failure.message
+        ):
+            return missing[1] in self.names
+        return failure.line > 0 and not self.lines.isdisjoint(
+            source.code.splitlines()[failure.line - 1 : failure.line]
+        )
+
+
+@dataclass(frozen=True)
+class FileWork(Work):
+    own_code: OwnCode
+    tolerance: float = 0
+    cpu_seconds: float = 0
+    is_backwards: bool = False
+    preparation: str = ""
+    """Source that changes `original`, the graph whose results are expected."""
+
+    def job(self) -> native.Job:
+        return native.Job(self.source, [run.arguments for run in self.runs], self.cpu_seconds)
+
+    def excuses(self, result: native.Result) -> bool:
+        is_build_error = isinstance(result, native.Failure) and result.stage == "build"
+        return is_build_error and self.own_code.is_at_fault(result, self.source)  # type: ignore[arg-type]
+
+    def wrong_elements(self, expected: Any, actual: Any) -> Any:
+        return probes.wrong_elements(expected, actual, self.tolerance)
+
+    def driver(self, runs: list[Run], has_guards: bool = False) -> str:
+        if not runs:
+            return super().driver(runs)
+        chosen = [run.inputs for run in runs if isinstance(run, FileRun)]
+        guards = [guard_byte(position) for position in range(len(chosen[0].arrays))]
+        body = _COMPARE.format(guards=guards, tolerance=self.tolerance, preparation=self.preparation)
+        body += f"{_BACKWARDS * self.is_backwards}after = build(sdfg)\n"
+        for inputs in chosen:
+            recipes = "".join(f"    {name!r}: {recipe!r},\n" for name, recipe in inputs.arrays.items())
+            body += f"compare({inputs.scalars!r}, {{\n{recipes}}})\n"
+        functions = inspect.getmembers(probes, inspect.isfunction)
+        quoted = "".join(
+            f"\n\n{inspect.getsource(function)}" for name, function in functions if f"{name}(" in body
+        )
+        return f"\n{probes.IMPORTS}{stock.setup_source(False, self.cpu_seconds)}{stock.GUARDS}{quoted}{body}"
