@@ -75,28 +75,31 @@ def _compare(target: Target, actual: object, expected: object) -> None:
 def _check(target: Target, check: Callable[[Any, Any], object], program: Any, result: object) -> None:
     try:
         verdict = check(program, result)
-    except AssertionError as error:
-        _, own, *deeper = traceback.extract_tb(error.__traceback__)
-        if deeper and deeper[-1].filename != own.filename:
-            # One of the compiler's own assertions.
-            raise
-        line = (deeper or [own])[-1].line or "assert"
-        summary = ": ".join(filter(None, [line, _cut(str(error).partition("\n")[0])]))
-        details = "".join(traceback.format_exception(error)) + f"result: {_shown(result)}"
-        raise Finding("wrong-result", target.name, summary, line, details, precision="vague") from None
+    except (Finding, Rejected):
+        raise
     except Exception as error:
-        if isinstance(error, (Finding, Rejected, *target.rejects)):
-            raise
-        if _is_outside_the_language(target, program):
+        _, own, *deeper = traceback.extract_tb(error.__traceback__)
+        innermost = (deeper or [own])[-1]
+        if isinstance(error, AssertionError) and innermost.filename == own.filename:
+            site, message = innermost.line or "assert", _cut(str(error).partition("\n")[0])
+            summary = site if message in site else f"{site}: {message}"
+        elif _is_outside_the_language(target, program):
             return
-        if len(traceback.extract_tb(error.__traceback__)) > 2:
+        elif isinstance(error, tuple(target.rejects)):
+            # As when a parser refuses what its own printer wrote.
+            refusal = Finding.from_exception(error, target.name)
+            site, summary = refusal.site, f"`check` met a refusal: {refusal.summary}"
+        elif deeper:
             raise
-        raise HarnessError(f"`check` itself raised {error!r}: let it assert, or return false") from error
+        else:
+            raise HarnessError(f"`check` itself raised {error!r}: let it assert, or return false") from error
+        lines = [*traceback.format_list([own, *deeper]), *traceback.format_exception_only(error)]
+        details = f"{''.join(lines)}result: {_shown(result)}"
+        raise Finding("wrong-result", target.name, summary, site, details, precision="vague") from None
     if verdict is not None and not verdict:
         shown = _shown(result)
-        raise Finding(
-            "wrong-result", target.name, f"`check` fails on {_cut(shown)}", details=f"result: {shown}"
-        )
+        summary = f"`check` fails on {_cut(shown)}"
+        raise Finding("wrong-result", target.name, summary, details=f"result: {shown}")
 
 
 def _is_outside_the_language(target: Target, program: Any) -> bool:

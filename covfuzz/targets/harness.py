@@ -6,8 +6,6 @@ import inspect
 import operator
 import os
 import pkgutil
-import sys
-import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache, partial
@@ -17,14 +15,14 @@ from typing import Any
 
 from covfuzz.errors import UsageError
 from covfuzz.execution.instrument import location
-from covfuzz.target import HarnessError, Target
+from covfuzz.target import Target
 from covfuzz.targets import DEFINING_OPTIONS, defaults, make_target
 from covfuzz.targets.checks import with_checks
+from covfuzz.targets.guard import guarded
 from covfuzz.targets.origin import Origin, import_source, users_code
 from covfuzz.targets.reproducer import Reproducer
 
 _FUNCTIONS = ("run", "reference", "check", "repair", "prepare", "compiler")
-_SPARE_FRAMES = 20
 
 
 def load_harness(spec: str, name: str, options: Mapping[str, Any]) -> Target:
@@ -58,7 +56,7 @@ def load_harness(spec: str, name: str, options: Mapping[str, Any]) -> Target:
     if target.unpack is Target.unpack:
         target.unpack = Reproducer(target, origin, target.prepare is not Target.prepare).files
     target.prepare = partial(_prepare, spec, target.prepare, modules)
-    target.run = _guarded(target.run, origin)
+    target.run = guarded(target, origin)
     return with_checks(target)
 
 
@@ -125,28 +123,3 @@ def _prepare(spec: str, prepare: Callable[[], object], modules: list[str]) -> No
         # An import inside `run` would count as the work of the first program after every restart.
         for module in modules:
             importlib.import_module(module)
-
-
-def _guarded(run: Callable[[Any], object], origin: Origin) -> Callable[[Any], object]:
-    """Keeps the way that covfuzz calls `run` from causing findings."""
-
-    def guarded(program: Any) -> object:
-        try:
-            return run(program)
-        except FileNotFoundError as error:
-            name = os.fsdecode(error.filename) if isinstance(error.filename, str | bytes | Path) else ""
-            if name and any(os.path.isfile(home / name) for home in (origin.folder, origin.cwd)):  # noqa: PTH113
-                remedy = f"`run` is called in a scratch folder, so give the absolute path of {name}"
-                raise HarnessError(remedy) from error
-            raise
-        except RecursionError:
-            pass
-        # It only counts if it also happens with all the stack that a plain script has.
-        limit = sys.getrecursionlimit()
-        sys.setrecursionlimit(limit + len(list(traceback.walk_stack(sys._getframe()))) + _SPARE_FRAMES)
-        try:
-            return run(program)
-        finally:
-            sys.setrecursionlimit(limit)
-
-    return guarded

@@ -148,7 +148,7 @@ class Reproducer:
                 '    sys.exit(f"expected {expected!r}, actual {result!r}")',
             ]
         if "check" in call:
-            steps.append(f"verdict = {call['check']}(PROGRAM, result)")
+            after.append(f"verdict = {call['check']}(PROGRAM, result)")
             after += [
                 "if verdict is not None and not verdict:",
                 '    sys.exit(f"the check fails on {result!r}")',

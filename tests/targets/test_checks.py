@@ -32,6 +32,8 @@ def run(text):
 
 def verify(result):
     assert result != 4
+    if result == 7:
+        raise ValueError("refused")
 """
 
 
@@ -47,11 +49,12 @@ def verify(result):
         ("compared", "endless", "rejected", "out of time"),
         ("compared", "broken", "harness-error", "the reference raised KeyError"),
         ("checked", "5", "ok", ""),
-        ("checked", "1", "wrong-result", 'assert result != 1, "one": one'),
+        ("checked", "1", "wrong-result", 'assert result != 1, "one"'),
         ("checked", "2", "wrong-result", "assert result != 2"),
         ("checked", "3", "wrong-result", "`check` fails on 3"),
         ("checked", "6", "harness-error", "`check` itself raised AttributeError"),
         ("checked", "+6", "ok", ""),
+        ("checked", "7", "wrong-result", "`check` met a refusal: ValueError: refused (in compiler.verify)"),
         ("checked", "4", "crash", "AssertionError (in compiler.verify)"),
     ],
 )

@@ -83,6 +83,39 @@ def test_a_relative_path_in_run_is_the_harnesses_fault(project, judged):
     assert judged("mine.py:mine", "absent").label == "crash"
 
 
+CALLERS = """
+import lark, shlex
+
+def first():
+    shlex.split('"')
+
+def second():
+    shlex.split('"')
+
+class Visitor(lark.Transformer):
+    def third(self, children):
+        return children[0]
+
+def run(text):
+    globals()[text]() if text in globals() else Visitor().transform(lark.Tree(text, []))
+"""
+
+
+@pytest.mark.parametrize(
+    ("text", "site"),
+    [
+        ("first", "ValueError in mine.first"),
+        ("second", "ValueError in mine.second"),
+        ("third", "IndexError in mine.Visitor.third"),
+    ],
+)
+def test_a_crash_is_placed_in_the_users_code(project, judged, text, site):
+    project(mine=harness("run", CALLERS))
+    finding = judged("mine.py:mine", text).finding
+    assert finding.site == site
+    assert "guard.py" not in finding.details
+
+
 def test_run_has_as_much_stack_as_in_a_plain_script(project, judged):
     project(mine=harness("lambda text: down(int(text))", "def down(n):\n    return n and down(n - 1)"))
     assert judged("mine.py:mine", str(sys.getrecursionlimit() - 5)).status == "ok"
