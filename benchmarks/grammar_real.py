@@ -18,6 +18,7 @@ from lark.indenter import PythonIndenter
 from covfuzz.grammar import Generator, Grammar
 from covfuzz.grammar.rules import DEDENT, INDENT, NEWLINE
 from covfuzz.grammar.sentences import Sentences
+from covfuzz.grammar.trial import load_by_trial
 
 
 def gdscript():
@@ -50,8 +51,7 @@ GRAMMARS = {
 def measure(path, options, count, bare=False):
     """The share that parses back, the share of productions used, and the texts that do not."""
     judge = lark.Lark.open(str(path), keep_all_tokens=True, maybe_placeholders=False, **options)
-    parser = lark.Lark.open(str(path), **options)
-    grammar = Grammar.load(Path(path), start=options.get("start")) if bare else Grammar(parser)
+    grammar = load_by_trial(Path(path), start=options.get("start")) if bare else Grammar(judge)
     layout = {getattr(options.get("postlex"), f"{name}_type", "") for name in ("NL", "INDENT", "DEDENT")}
     generator = Generator(grammar, random.Random(0))
     sentences, used, wrong, size, seconds = Sentences(generator), set(), [], 0, 0.0
@@ -65,7 +65,9 @@ def measure(path, options, count, bare=False):
         pairs = zip(grammar.speller.names(tree), grammar.speller.tokens(tree), strict=True)
         meant = [(name, token) for name, token in pairs if token not in (NEWLINE, INDENT, DEDENT)]
         try:
-            tokens = judge.parse(text).scan_values(lambda value: isinstance(value, lark.Token))
+            tokens = lark.Tree("", [judge.parse(text)]).scan_values(
+                lambda value: isinstance(value, lark.Token)
+            )
             read = [(token.type, str(token)) for token in tokens if token.type not in layout]
         except lark.LarkError:
             read = None

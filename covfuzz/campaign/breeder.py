@@ -10,6 +10,7 @@ from covfuzz.grammar.editor import Editor
 from covfuzz.grammar.mutator import Choices
 from covfuzz.grammar.places import Indexed
 from covfuzz.grammar.sentences import Sentences
+from covfuzz.grammar.tree import nodes_of
 from covfuzz.grammar.verbatim import EDITED, verbatim
 from covfuzz.target import Target
 
@@ -46,7 +47,7 @@ class _Parent:
 
     @cached_property
     def reads_back(self) -> bool:
-        return bool(self.indexed and self._grammar.speller.first_misread(self.indexed.tree) is None)
+        return bool(self.indexed and self._grammar.speller.checked(self.indexed.tree)[1] is None)
 
 
 class Breeder:
@@ -62,7 +63,9 @@ class Breeder:
         self._edits = 0 if target.takes_tree else by_default if target.edits is None else target.edits
         # A language that repairs or reads its own trees sees to it that they can be stored.
         self._checks = not (target.takes_tree and (target.repair or target.read))
-        self._new = Sentences(self._generator).new if self._checks else self._generator.program
+        self._sentences = Sentences(self._generator)
+        # That saves encoding, decoding and printing again. The few that are kept are quick to parse.
+        self._sends_text = not target.takes_tree and self._grammar.algorithm == "lalr"
         self._is_changed_later = bool(target.repair or self._grammar.has_names)
         self._shares = {way: share for way, share in _SHARES.items() if target.generates or way != "generate"}
         self._uses = dict.fromkeys([*_SHARES, "edit"], 50.0)
@@ -76,26 +79,21 @@ class Breeder:
         """A program that has yet to be repaired. No bytes mean no parent, or no donor."""
         if self._blind and self._target.generates:
             parent = donor = b""
-        source = self._read(parent) if parent else None
+        source = self._read(parent) if parent else self._latest
         other = self._read(donor) if donor else source
         is_text = source is not None and source.indexed is None
-        if source and not is_text:
-            self._latest = source
-        if not (self._latest or self._target.generates):
-            way, program = "edit", (source or self._read(b"")).program
-            is_edited = self._edits > 0
+        self._latest = self._latest if is_text else source
+        has_trees = bool(self._latest or self._target.generates)
+        is_edited = self._edits > 0 and (not has_trees or self._draw() < max(self._edits, is_text / 2))
+        text: str | None
+        if source and (not has_trees or (is_edited and (is_text or self._draw() < 0.5))):
+            way, program, text = "edit", source.program, source.text
         else:
-            is_edited = self._edits > 0 and self._draw() < max(self._edits, is_text / 2)
-            if is_edited and source and (is_text or self._draw() < 0.5):
-                way, program = "edit", source.program
-            else:
-                way, program = self._tree(other)
-        if is_edited:
-            is_parent = source and program is source.program
-            text = (
-                source.text if source and is_parent else self._grammar.print(self._target.make_valid(program))
-            )
+            way, program, text = self._tree(other)
+        if is_edited and (text := text or self._repaired_text(program)) is not None:
             way, program = "edit", verbatim(self._editor.edit(text, other.text if other else ""), EDITED)
+        elif text is not None and self._sends_text:
+            program = verbatim(text)
         return program, Recipe(way, self._mutator.take_choices())
 
     def learn(self, recipe: Recipe, paid: bool) -> None:
@@ -123,40 +121,50 @@ class Breeder:
             chosen = way if self._draw() * total <= odds else chosen
         return chosen
 
-    def _tree(self, donor: _Parent | None) -> tuple[str, Node]:
-        target, parent, way = self._target, self._latest, self._way()
-        if way == "generate" or not (parent and (indexed := parent.indexed)):
-            return "generate", self._new()
-        # A large seed may grow a little. What repair has made large must not grow again and again.
-        is_seed = not target.generates or (
-            not target.repair and indexed.size > target.size * 2 * _MOST_GROWTH
+    def _tree(self, donor: _Parent | None) -> tuple[str, Node, str | None]:
+        """The way, the tree, and its final text if the check has given that."""
+        target, parent, way = self._target, self._latest, self._way() if self._latest else "generate"
+        made = None
+        if way != "generate" and parent:
+            made = self._mutant(
+                parent, (donor if donor and donor.indexed else parent) if way == "cross" else None
+            )
+        if made is None and parent and parent.indexed and not target.generates:
+            made = parent.indexed.tree, None
+        tree, text = made or (
+            self._sentences.spelled() if self._checks else (self._generator.program(), None)
         )
-        slack = target.size if is_seed else 0
-        limit = max(indexed.size + slack, target.size * _MOST_GROWTH)
+        if self._is_changed_later:
+            return way, tree.copy() if made else tree, None
+        return way, tree, text
+
+    def _mutant(self, parent: _Parent, donor: _Parent | None) -> tuple[Node, str | None] | None:
+        target, mutator, indexed = self._target, self._mutator, parent.indexed
+        assert indexed
+        usual = target.size * _MOST_GROWTH
+        # A large seed may grow a little. What repair has made large must not grow again and again.
+        is_seed = not target.generates or (not target.repair and indexed.size > 2 * usual)
+        limit = max(indexed.size + target.size * is_seed, usual)
         for _ in range(_ATTEMPTS):
-            if way == "cross":
-                tree = self._mutator.crossed(indexed, (donor and donor.indexed) or indexed)
-            else:
-                tree = self._mutator.mutant(indexed)
-            if indexed.size + self._mutator.growth > limit and _size(tree) > limit:
+            tree = (
+                mutator.crossed(indexed, donor.indexed)
+                if donor and donor.indexed
+                else mutator.mutant(indexed)
+            )
+            if indexed.size + mutator.growth > limit and len(nodes_of(tree)) > limit:
                 continue
-            if not (
-                self._checks and parent.reads_back and self._grammar.speller.first_misread(tree) is not None
-            ):
-                break
-        else:
-            if target.generates:
-                return way, self._new()
-            tree = indexed.tree
-        return way, tree.copy() if self._is_changed_later else tree
+            if not (self._checks and parent.reads_back):
+                return tree, None
+            text, misread = self._grammar.speller.checked(tree)
+            if misread is None:
+                return tree, text
+        return None
 
-
-def _size(tree: Node) -> int:
-    pending = [tree]
-    for node in pending:
-        for child in node.children:
-            if type(child) is Node:
-                pending.append(child)
-            elif type(child) is list and child and type(child[0]) is Node:
-                pending += child
-    return len(pending)
+    def _repaired_text(self, tree: Node) -> str | None:
+        try:
+            return self._grammar.print(
+                self._target.make_valid(tree.copy() if self._is_changed_later else tree)
+            )
+        except Exception:
+            # The caller's own repair of the unedited tree reports this.
+            return None

@@ -73,7 +73,8 @@ class Aimer:
         node = self._filled(holder.production, budget / 2, holder.position)
         value: Any = inner
         if isinstance(slot, Repeat):
-            value = self._generator.generate(slot, budget / 4) if not holder.distance or slot.low > 1 else []
+            has_company = slot.low > 1 or (budget > 1 and not holder.distance)
+            value = self._generator.generate(slot, budget / 4) if has_company else []
             place = self._rng.randrange(len(value) or 1)
             value[place : place + 1] = [inner]
         node.children[holder.position] = value

@@ -5,14 +5,15 @@ is defined inside a `*_scope` ends with it. The last child of a `*_closed_scope`
 define.
 """
 
+import math
 import zlib
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
 from covfuzz.grammar.grammar import Grammar
-from covfuzz.grammar.rules import Production, Repeat, Rule
-from covfuzz.grammar.tree import Node, rebuilt
+from covfuzz.grammar.rules import Production, Repeat, Rule, Slot, item_of
+from covfuzz.grammar.tree import Node, minimal, rebuilt
 
 _Visible = dict[str, str]
 """Names, in the order of their definitions, with their spaces. No name is in two spaces."""
@@ -125,8 +126,8 @@ class _Binder:
     def _declare(self, space: str) -> str | None:
         unit = self._unit
         for rule, holder in unit.lists:
-            if production := _declaration(rule, space):
-                declaration = rebuilt(production, [])
+            if model := _declaration(self._grammar, rule, space):
+                declaration = model.copy()
                 definition = next(node for node in declaration.walk() if node.production.defines)
                 name = next(
                     (n for n in self._grammar.names(definition.production) if n not in unit.taken), None
@@ -141,11 +142,40 @@ class _Binder:
 
 
 @cache
-def _declaration(rule: Rule, space: str) -> Production | None:
-    """The first of the rule's productions that can define one name of the space and use none."""
+def _declaration(grammar: Grammar, rule: Rule, space: str) -> Node | None:
+    """From the first of the rule's productions that can define one name of the space and use none."""
+    shortest = _shortest_without_uses(grammar)
+
+    def completed(slot: Slot) -> Any:
+        if isinstance(slot, Repeat):
+            return [completed(slot.item) for _ in range(slot.low)]
+        if isinstance(slot, Rule) and slot in shortest:
+            return rebuilt(shortest[slot], list(shortest[slot].names[:1]), completed)
+        return minimal(slot)
+
     for production in rule.productions:
-        parts = [node.production for node in rebuilt(production, []).walk()]
+        declaration = rebuilt(production, [], completed)
+        parts = [node.production for node in declaration.walk()]
         defines = [part.defines for part in parts if part.defines]
         if defines == [space] and not any(part.uses or part.opens_scope for part in parts):
-            return production
+            return declaration
     return None
+
+
+@cache
+def _shortest_without_uses(grammar: Grammar) -> dict[Rule, Production]:
+    sizes: dict[Slot, float] = dict.fromkeys(grammar.rules.values(), math.inf)
+
+    def size(production: Production) -> float:
+        needed = ((getattr(slot, "low", 1), item_of(slot)) for slot in production.slots)
+        return math.inf if production.uses else 1 + sum(n * sizes.get(item, 0) for n, item in needed if n)
+
+    while smaller := {
+        rule: least
+        for rule in grammar.rules.values()
+        if (least := min(map(size, rule.productions))) < sizes[rule]
+    }:
+        sizes.update(smaller.items())
+    return {
+        rule: min(rule.productions, key=size) for rule in grammar.rules.values() if sizes[rule] < math.inf
+    }

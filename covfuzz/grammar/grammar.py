@@ -21,6 +21,7 @@ from covfuzz.grammar.tree import Node
 from covfuzz.grammar.verbatim import is_verbatim
 
 MAX_FILE_BYTES = 1 << 20
+_SHORT = 4000
 
 
 class Grammar:
@@ -36,8 +37,8 @@ class Grammar:
 
         `names` has, by `def_` rule, the names to give out first. `algorithm` is the one to try first.
         """
-        with explained(path or "grammar"):
-            is_text = isinstance(source, str)
+        is_text = isinstance(source, str)
+        with explained(path or "grammar", str(source)):
             parser = inferred(str(source), path, start, algorithm) if is_text else own_copy(source, start)
             reader = Reader(parser)
             self.speller = Speller(parser, reader)
@@ -53,6 +54,9 @@ class Grammar:
                 production.names = (names or {}).get(production.rule, terminal.simplest)
         self.has_names = any(production.defines or production.uses for production in self.productions)
         self._parser = Parser(parser, self.rules, reader.literal_names)
+        self._literal_names = reader.literal_names
+        is_a_guess = is_text and self.algorithm == "lalr" and not self.speller.has_postlexer
+        self._guessed = parser if is_a_guess else None
 
     @classmethod
     def load(
@@ -80,12 +84,19 @@ class Grammar:
     def parse_saved(self, text: str, source: str = "<text>") -> Node:
         """Parse a file's text, whose byte order mark and line ends the grammar need not allow."""
         text = text.removeprefix("\ufeff")
-        try:
-            return self.parse(text, source)
-        except UsageError:
-            if "\r\n" not in text:
-                raise
-            return self.parse(text.replace("\r\n", "\n"), source)
+        errors = []
+        for is_second_opinion in (False, True)[: 2 if self._guessed and len(text) <= _SHORT else 1]:
+            for variant in dict.fromkeys([text, text.replace("\r\n", "\n")]):
+                try:
+                    return (self._earley if is_second_opinion else self._parser).parse(variant, source)
+                except UsageError as error:
+                    errors += [error] * (not is_second_opinion)
+        raise errors[-1]
+
+    @cached_property
+    def _earley(self) -> Parser:
+        """For a grammar that was only taken for LALR."""
+        return Parser(own_copy(self._guessed, None, "earley"), self.rules, self._literal_names)
 
     def derivation(self, program: Node) -> Node | None:
         """The tree of a program that may be verbatim, if it has one."""

@@ -1,6 +1,6 @@
 """Keeps printed tokens apart, and checks that a text lexes back to the tokens that were meant."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import repeat
 from typing import Any
 
@@ -18,9 +18,10 @@ _WINDOW = 120
 class Lexer:
     """Uses Lark's own patterns, and under LALR its table, since there the parser's state picks the lexer."""
 
-    def __init__(self, parser: lark.Lark, ignored: Sequence[Terminal]) -> None:
+    def __init__(self, parser: lark.Lark, ignored: Sequence[Terminal], terminals: Iterable[Terminal]) -> None:
         self._parser, self._ignored = parser, ignored
         self._ignored_names = {terminal.name for terminal in ignored}
+        self._looking_behind = {terminal.name for terminal in terminals if terminal.expression.before}
         self.table = from_lark.lalr_table(parser) if parser.options.parser == "lalr" else None
         self.is_dynamic = parser.options.lexer in ("dynamic", "dynamic_complete")
         self.scanners = Lazy(self._own_scanner) if self.is_dynamic else from_lark.scanners(parser)
@@ -35,7 +36,8 @@ class Lexer:
         rest = tokens[-1][:_WINDOW] if tokens else ""
         for number in range(len(tokens) - 1, 0, -1):
             token = tokens[number - 1]
-            usual = "" if token[-1].isspace() or rest[0] in "\r\n" else self.space
+            is_glued = token[-1].isspace() or rest[0] in "\r\n" or names[number] in self._looking_behind
+            usual = "" if is_glued else self.space
             gaps[number] = usual
             for gap in (usual, "", *self.gaps) if number < len(places) else ():
                 text = token + gap + rest

@@ -32,7 +32,7 @@ _REMEDIES = {
 
 
 @contextmanager
-def explained(path: str) -> Iterator[None]:
+def explained(path: str, source: str) -> Iterator[None]:
     """Turns whatever loading a grammar raises into one line."""
     try:
         yield
@@ -46,26 +46,31 @@ def explained(path: str) -> Iterator[None]:
         ) from None
     except (lark.LarkError, re.error, regex.error, ValueError, AssertionError) as error:
         # Lark asserts some of what it requires.
-        raise UsageError(f"{path}{_in_one_line(str(error))}") from None
+        raise UsageError(f"{path}{_in_one_line(str(error), source)}") from None
 
 
-def _in_one_line(message: str) -> str:
+def _in_one_line(message: str, source: str) -> str:
     first, *rest = [line.strip() for line in message.strip().splitlines() if line.strip()] or ["unusable"]
     if place := re.search(r",? at line (\d+),? col(?:umn)? (\d+)", first):
-        cause = first[: place.start()].rstrip(" ,")
-        return f":{place[1]}:{place[2]}: {cause}: correct {rest[0][:60]!r}" if rest else f": {first}"
+        cause = re.sub(r"Token\('\w+', (.*)\)", r"\1", first[: place.start()])
+        lines = source.split("\n")[: int(place[1])]
+        heads = re.findall(r"^\s*[?!]*(\w+)[^:\n\"/]*:", "\n".join(lines), re.MULTILINE)
+        # The line may be one of an imported file.
+        if rest and "Expected" not in rest[0] and rest[0] not in "".join(lines[-1:]):
+            return f": {cause} at line {place[1]} of a file that it imports: correct {rest[0][:60]!r}"
+        return f":{place[1]}:{place[2]}: {cause}: correct the syntax of {heads[-1] if heads else 'the line'}"
     remedy = next(
         (remedy for symptom, remedy in _REMEDIES.items() if symptom in first), "correct the grammar"
     )
     return f": {' '.join([first.rstrip('.:'), *rest[:1]])[:300]}: {remedy}"
 
 
-def own_copy(parser: Any, start: str | None) -> lark.Lark:
+def own_copy(parser: Any, start: str | None, algorithm: str = "") -> lark.Lark:
     """covfuzz replaces a parser's tree building, and the user's may be the very one under test."""
     given = parser.options
     options = {name: getattr(given, name) for name in _KEPT_OPTIONS}
-    lexer = given.lexer if isinstance(given.lexer, str) else "auto"
-    algorithm = "lalr" if given.parser == "lalr" else "earley"
+    lexer = given.lexer if isinstance(given.lexer, str) and not algorithm else "auto"
+    algorithm = algorithm or ("lalr" if given.parser == "lalr" else "earley")
     # A parser that came from Lark's cache has only its source, if that.
     source = getattr(parser, "source_grammar", None)
     if source is None and not hasattr(parser, "grammar"):

@@ -4,14 +4,14 @@ import math
 from bisect import bisect
 from collections.abc import Callable
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import Any
 
 from covfuzz.grammar.codec import TooDeep, decode, encode
 from covfuzz.grammar.generator import Generator
 from covfuzz.grammar.places import Indexed, opened
 from covfuzz.grammar.rules import Production, Repeat, Rule, Slot, item_of
 from covfuzz.grammar.terminal import Terminal
-from covfuzz.grammar.tree import Node, Site, copy_of, fits, rebuilt, sites
+from covfuzz.grammar.tree import Node, Site, copy_of, fits, nodes_of, rebuilt, sites
 
 _ATTEMPTS = 12
 _STACKED = (1, 1, 2, 3)
@@ -19,11 +19,8 @@ _REWEIGH_EVERY = 64
 _LONGEST_NUMBER = 100
 
 
-class Choices(NamedTuple):
-    """What went into one program."""
-
-    operators: list[int]
-    productions: set[Production]
+Choices = tuple[list[int], set[Production]]
+"""The operators and the productions that went into one program."""
 
 
 class Mutator:
@@ -46,6 +43,7 @@ class Mutator:
         self._applied: list[int] = []
         self._uses, self._wins = [0] * len(self._operators), [0] * len(self._operators)
         self._credits = 0
+        self._root_has_choice = len(generator.grammar.start.productions) > 1
         self._odds = self._weighed()
         self.growth = 0.0
         """The latest mutant has at most this many nodes more than its parent."""
@@ -54,7 +52,7 @@ class Mutator:
         """After one operator, or a few. It shares with its parent all that is unchanged."""
         draw, odds, self.growth = self._draw, self._odds, 0
         tree = Node(parent.tree.production, parent.tree.children[:])
-        if len(self._generator.grammar.start.productions) > 1 and draw() * (parent.size + 8) < 2:
+        if self._root_has_choice and draw() * (parent.size + 8) < 2:
             return self._new_root(tree)
         for _ in range(_STACKED[int(draw() * len(_STACKED))]):
             for _ in range(_ATTEMPTS):
@@ -87,13 +85,14 @@ class Mutator:
 
     def take_choices(self) -> Choices:
         applied, self._applied = self._applied, []
-        return Choices(applied, self._generator.take_choices())
+        return applied, self._generator.take_choices()
 
     def credit(self, choices: Choices, paid: bool) -> None:
-        for number in choices.operators:
+        operators, productions = choices
+        for number in operators:
             self._uses[number] += 1
             self._wins[number] += paid
-        self._generator.credit(choices.productions, paid)
+        self._generator.credit(productions, paid)
         self._credits += 1
         if paid or self._credits % _REWEIGH_EVERY == 0:
             self._odds = self._weighed()
@@ -133,7 +132,7 @@ class Mutator:
     def _regenerate(self, site: Site) -> bool:
         old = site.value
         site.put(new := self._new(site.slot))
-        return not old.production.defines and new != old
+        return not old.production.defines and (new.production is not old.production or new != old)
 
     def _switch(self, site: Site) -> bool:
         """Another production, keeping the children that fit it."""
@@ -147,7 +146,7 @@ class Mutator:
     def _wrap(self, site: Site) -> bool:
         """A new node, with the old one somewhere inside it."""
         old, wrapper = site.value, self._new(site.slot)
-        inside = [inner for inner in sites(wrapper) if fits(old, inner.slot)]
+        inside = [s for s in sites(wrapper) if type(s.slot) is Rule and old.production in s.slot.index]
         if inside:
             self._any(inside).put(old)
             site.put(wrapper)
@@ -155,7 +154,7 @@ class Mutator:
 
     def _unwrap(self, site: Site) -> bool:
         assert isinstance(site.slot, Rule)
-        inside = [inner for inner in site.value.walk() if inner.production in site.slot.index][1:]
+        inside = [inner for inner in nodes_of(site.value) if inner.production in site.slot.index][1:]
         if inside:
             site.put(self._any(inside))
         return bool(inside)
@@ -191,18 +190,16 @@ class Mutator:
         assert isinstance(terminal, Terminal)
         if self._generator.weights.get(terminal.name) == 0:
             return False
-        if old.isdecimal() and draw < 0.6 and len(old) < _LONGEST_NUMBER:
-            text = str(self._any((int(old) + 1, int(old) - 1, int(old) * 2, int(old) // 2)))
-        else:
-            text = new = self._generator.token(terminal) if draw > 0.85 else self._new(terminal)
-            if draw < 0.3:
-                # Part old and part new, so that a token can grow step by step.
-                mixed = old[: int(self._draw() * len(old)) + 1] + new[int(self._draw() * len(new)) :]
-                text = mixed if terminal.accepts(mixed) else new
-        if text == old or not terminal.accepts(text):
-            return False
+        text = near = self._new(terminal)
+        if draw < 0.6 and old.isdecimal() and len(old) < _LONGEST_NUMBER:
+            near = str(self._any((int(old) + 1, int(old) - 1, int(old) * 2, int(old) // 2)))
+        elif draw < 0.3:
+            # Part old and part new, so that a token can grow step by step.
+            near = old[: int(self._draw() * len(old)) + 1] + text[int(self._draw() * len(text)) :]
+        if near is not text and terminal.accepts(near):
+            text = near
         site.put(text)
-        return True
+        return bool(text != old)
 
     def _rewrite_bytes(self, site: Site) -> bool:
         """Mutate the bytes of one subtree, so that the choices outside it do not shift."""

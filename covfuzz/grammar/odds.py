@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 
 from covfuzz.grammar.grammar import Grammar
-from covfuzz.grammar.rules import Production, Repeat, Rule
+from covfuzz.grammar.rules import Production, Repeat, Rule, item_of
 from covfuzz.grammar.specialising import Lazy
 
 _TOP_LIST = 3.0
@@ -63,12 +63,15 @@ class Odds:
                 if (operand := _sole_operand(production)) and self._heights[operand]:
                     repeats = (slot for slot in production.slots if isinstance(slot, Repeat))
                     self._lists |= dict.fromkeys(repeats, _odds_at(self._heights[rule]))
-        top = list(grammar.start.productions)
+        slots = [item_of(slot) for production in grammar.productions for slot in production.slots]
+        nested = {p for rule in set(slots) if isinstance(rule, Rule) for p in rule.productions}
+        top = [p for p in grammar.start.productions if p not in nested or len(grammar.start.productions) == 1]
         for production in top:
-            if len(production.slots) == 1 and isinstance(only := production.slots[0], Rule):
-                top += [inner for inner in only.productions if inner not in top]
+            match production.slots:
+                case [Rule(productions=[only])] if only not in top:
+                    top.append(only)
             for slot in production.slots:
-                if isinstance(slot, Repeat) and slot.high == math.inf and len(grammar.start.productions) == 1:
+                if isinstance(slot, Repeat) and slot.high == math.inf:
                     self._lists[slot] = _TOP_LIST
 
     def _height(self, rule: Rule) -> int:

@@ -52,20 +52,23 @@ def opened(root: Node, place: Place) -> Site | None:
     None if an earlier change has removed the place.
     """
     outer, production, position, number = place
-    node = root
-    if outer:
-        site = opened(root, outer)
-        if not site:
-            return None
-        holder, index, _, _ = site
-        old = holder[index]
-        node = holder[index] = Node(old.production, old.children[:])
-    if node.production is not production:
+    node = _copied(root, outer) if outer else root
+    if node is None or node.production is not production:
         return None
     children = node.children
     slot: Any = production.slots[position]
-    if type(slot) is Repeat:
-        items = children[position] = children[position][:]
-        if number >= 0:
-            return Site(items, number, slot.item, production) if number < len(items) else None
-    return Site(children, position, slot, production)
+    if type(slot) is not Repeat:
+        return Site(children, position, slot, production)
+    items = children[position] = children[position][:]
+    if number < 0:
+        return Site(children, position, slot, production)
+    return Site(items, number, slot.item, production) if number < len(items) else None
+
+
+def _copied(root: Node, place: Place) -> Node | None:
+    site = opened(root, place)
+    if site is None:
+        return None
+    old = site.holder[site.position]
+    node = site.holder[site.position] = Node(old.production, old.children[:])
+    return node

@@ -64,7 +64,29 @@ tokens_of = token_lister()
 
 def print_packed(node: Node, space: str) -> str:
     """The tokens, joined by `space`."""
-    return space.join(tokens_of(node))
+    return space.join(tokens_of(node)) if space else _joiners[node.production](node.children)
+
+
+def _joiner(production: Production) -> Any:
+    """With nothing between tokens, one f-string makes a node's text."""
+    constants: dict[str, Any] = {"joiners": _joiners}
+    body, slots, text = unpacking(len(production.slots)), iter(range(len(production.slots))), ""
+    for number, item in enumerate(production.items):
+        if isinstance(item, str):
+            constants[part := f"t{number}"] = item
+        elif isinstance(item, Repeat):
+            constants[f"t{number}"], part = item.separator.join, f"c{next(slots)}"
+            items = f"[joiners[x.production](x.children) for x in {part}]"
+            joined = f"t{number}({items if isinstance(item.item, Rule) else part})"
+            body.append(f"{part} = {joined} if {part} else ''")
+        else:
+            part = f"c{next(slots)}"
+            part = f"joiners[{part}.production]({part}.children)" if isinstance(item, Rule) else part
+        text += f"{{{part}}}"
+    return specialised("children", [*body, f"return f'{text}'"], constants)
+
+
+_joiners = Lazy(_joiner)
 
 
 def print_laid_out(node: Node, is_root: bool) -> str:

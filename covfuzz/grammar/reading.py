@@ -10,7 +10,17 @@ from lark.grammar import NonTerminal
 from covfuzz.errors import UsageError
 from covfuzz.grammar import from_lark
 from covfuzz.grammar.regexes import Unsupported
-from covfuzz.grammar.rules import DEDENT, INDENT, NEWLINE, Production, Repeat, Rule, Slot, complete
+from covfuzz.grammar.rules import (
+    DEDENT,
+    INDENT,
+    NEWLINE,
+    Production,
+    Repeat,
+    Rule,
+    Slot,
+    complete,
+    written_name,
+)
 from covfuzz.grammar.terminal import Terminal
 
 _BOUNDS = {"?": (0, 1), "*": (0, math.inf), "+": (1, math.inf)}
@@ -26,7 +36,7 @@ class Reader:
         self.notices: list[str] = []
         self._parser = parser
         self._bodies = from_lark.Bodies(parser)
-        self._terminals: dict[str, Terminal] = {}
+        self.terminals: dict[str, Terminal] = {}
         self._missing: dict[str, Rule] = {}
         self._unread: list[str] = []
         self._layout = _layout_tokens(parser.options.postlex)
@@ -39,19 +49,19 @@ class Reader:
 
     def terminal(self, name: str, rule: str = "") -> Terminal:
         """One that a rule needs must be possible to generate."""
-        if name not in self._terminals:
+        if name not in self.terminals:
             engine, flags = from_lark.regex_engine(self._parser)
             pattern = self._bodies.pattern(name)
             is_keyword = self._is_keyword if pattern.type == "re" else lambda text: False
             label = f"/{pattern.value}/" if name.startswith("__") else name
-            failure = f"cannot generate the terminal {label} of the rule {_written(rule) or '%ignore'}"
+            failure = f"cannot generate the terminal {label} of the rule {written_name(rule) or '%ignore'}"
             try:
-                self._terminals[name] = Terminal(name, pattern.to_regexp(), is_keyword, engine, flags)
+                self.terminals[name] = Terminal(name, pattern.to_regexp(), is_keyword, engine, flags)
             except Unsupported as error:
                 raise UsageError(f"{failure} ({error}): write it in the syntax of Python's re") from None
-            if rule and not self._terminals[name].simplest:
+            if rule and not self.terminals[name].simplest:
                 raise UsageError(f"{failure}: no string that was tried matches it, so simplify its pattern")
-        return self._terminals[name]
+        return self.terminals[name]
 
     def _rule(self, name: str) -> Rule:
         if name not in self.rules:
@@ -68,6 +78,10 @@ class Reader:
     def _fill(self, name: str, alternatives: list[Any]) -> Rule:
         rule = self.rules.setdefault(name, Rule(name))
         for alternative in alternatives:
+            if alternative.data == "expansions":
+                # What %extend has added.
+                self._fill(name, alternative.children)
+                continue
             alias = None
             if alternative.data == "alias":
                 alternative, alias = alternative.children[0], str(alternative.children[1].name)
@@ -125,14 +139,14 @@ class Reader:
         return self.rules[name]
 
     def _group_name(self, rule: str) -> str:
-        return f"({_written(rule)} {len(self.rules)})"
+        return f"({written_name(rule)} {len(self.rules)})"
 
     def _token(self, name: str, rule: str) -> Slot | str:
         pattern = self._bodies.pattern(name)
         if name in self._layout:
             text = self._layout[name]
         elif pattern is None:
-            return self._missing.setdefault(name, Rule(f"{name} of the rule {_written(rule)}"))
+            return self._missing.setdefault(name, Rule(f"{name} of the rule {written_name(rule)}"))
         elif (
             pattern.type == "str"
             and not ("i" in pattern.flags and pattern.value.upper() != pattern.value.lower())
@@ -176,11 +190,6 @@ class Reader:
                 )
                 for part in filter(is_usable, rule.alternatives)
             ]
-
-
-def _written(rule: str) -> str:
-    """The rule that a group stands in."""
-    return rule.lstrip("(").partition(" ")[0]
 
 
 def _split(alternative: Production | Rule) -> list[Production | Rule]:

@@ -101,6 +101,11 @@ def item_of(slot: Slot) -> Rule | Terminal:
     return slot.item if isinstance(slot, Repeat) else slot
 
 
+def written_name(rule: str) -> str:
+    """For a group, the rule that it stands in."""
+    return rule.lstrip("(").partition(" ")[0]
+
+
 def _flattened(rule: Rule) -> list[Production]:
     productions, visited = [], set()
     pending: list[Production | Rule] = [rule]

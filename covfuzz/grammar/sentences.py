@@ -14,6 +14,7 @@ from covfuzz.grammar.tree import Node, Site
 
 _MENDS = 24
 _ATTEMPTS = 6
+_REDRAWS = 3
 _ROUND = 64
 """Programs between two looks at which productions are rare."""
 _RARE = 0.01
@@ -30,6 +31,10 @@ class Sentences:
         self._count = 0
 
     def new(self) -> Node:
+        return self.spelled()[0]
+
+    def spelled(self) -> tuple[Node, str | None]:
+        """A new tree and its text. No text in the rare case that none of several trees could be mended."""
         self._count += 1
         if self._aimer and self._count % _ROUND == _ROUND // 4:
             self._rare = self._rarest(self._aimer.goals)
@@ -39,25 +44,34 @@ class Sentences:
                 self._aimed[goal] += 1
                 tree = self._aimer.program(goal, -self._aimed[goal], self._generator.size / 3)
             else:
-                tree = self._generator.program()
-            if self.mend(tree):
+                tree = self._sizeable()
+            if (text := self.mended(tree)) is not None:
                 break
-        return tree
+        return tree, text
 
-    def mend(self, tree: Node) -> bool:
+    def mended(self, tree: Node, rounds: int = _MENDS) -> str | None:
         """Make anew, in place, ever larger parts around the first token that is misread."""
         previous, reach = -1, 0
-        for _ in range(_MENDS):
-            number = self._speller.first_misread(tree)
+        for _ in range(rounds):
+            text, number = self._speller.checked(tree)
             if number is None:
-                return True
+                return text
             reach = reach + 2 if abs(number - previous) <= 2 else 3
             previous = number
             near = self._near(tree, number)
             if not near:
                 break
-            self._renew(self._rng.choice(near[:reach]))
-        return False
+            self._renew(*self._rng.choice(near[:reach]))
+        return None
+
+    def _sizeable(self) -> Node:
+        """Where the first choices can end a program at once, most programs would be a token or two."""
+        generator = self._generator
+        for _ in range(_REDRAWS if self._aimer else 0):
+            tree = generator.program()
+            if len(generator.made) > generator.size / 6:
+                return tree
+        return generator.program()
 
     def _rarest(self, goals: list[Production]) -> list[Production]:
         """The rarest last. One with optional parts counts as one for each of their combinations."""
@@ -69,31 +83,36 @@ class Sentences:
         rare = sorted((goal for goal in goals if shares[goal] < _RARE), key=shares.__getitem__)
         return rare[:_ROUND][::-1]
 
-    def _renew(self, site: Site) -> None:
-        slot, owner = site.slot, site.owner
-        if isinstance(slot, Repeat) and len(site.value) > slot.low:
-            del site.value[self._rng.randrange(len(site.value))]
+    def _renew(self, site: Site, may_go: bool) -> None:
+        generator = self._generator
+        if may_go and self._rng.random() < 0.5:
+            del site.holder[site.position]
         else:
-            site.put(self._generator.name(owner) if owner.defines else self._generator.generate(slot, 4))
+            site.put(generator.name(site.owner) if site.owner.defines else generator.generate(site.slot, 4))
 
-    def _near(self, tree: Node, number: int) -> list[Site]:
-        """The places that hold that token or the one before it, the smallest first."""
-        found: list[tuple[int, Site]] = []
+    def _near(self, tree: Node, number: int) -> list[tuple[Site, bool]]:
+        """The places at that token or the one before it, the smallest first, and whether each may go."""
+        found: list[tuple[int, Site, bool]] = []
         position = 0
 
-        def visit(site: Site) -> None:
+        def visit(site: Site, may_go: bool = False) -> None:
             nonlocal position
-            start, value = position, site.value
-            if isinstance(site.slot, Repeat):
+            start, slot, value = position, site.slot, site.value
+            if start > number:
+                position += 1
+                return
+            if isinstance(slot, Repeat):
                 for index in range(len(value)):
-                    position += bool(index and site.slot.separator)
-                    visit(Site(value, index, site.slot.item, site.owner))
+                    position += bool(index and slot.separator)
+                    visit(Site(value, index, slot.item, site.owner), len(value) > slot.low)
             elif type(value) is Node:
                 visit_children(value)
             else:
                 position += 1
-            if start <= number <= position and not _is_fixed(site.slot):
-                found.append((position - start or 3, site))
+            if number <= position and (may_go or not _is_fixed(slot)):
+                # Another text for one token seldom helps.
+                is_token = isinstance(value, str) and not may_go
+                found.append((4 if is_token else position - start, site, may_go))
 
         def visit_children(node: Node) -> None:
             nonlocal position
@@ -105,7 +124,7 @@ class Sentences:
                     visit(Site(node.children, *next(slots), node.production))
 
         visit_children(tree)
-        return [site for _, site in sorted(found, key=lambda pair: pair[0])]
+        return [(site, may_go) for _, site, may_go in sorted(found, key=lambda pair: pair[0])]
 
 
 def _variants(production: Production) -> int:

@@ -9,7 +9,7 @@ from covfuzz.grammar import from_lark
 from covfuzz.grammar.delimiting import is_self_delimiting
 from covfuzz.grammar.from_lark import Scanner
 from covfuzz.grammar.lexer import Lexer
-from covfuzz.grammar.printer import print_laid_out, token_lister, tokens_of
+from covfuzz.grammar.printer import print_laid_out, print_packed, token_lister, tokens_of
 from covfuzz.grammar.reading import Reader
 from covfuzz.grammar.rules import DEDENT, INDENT, NEWLINE
 from covfuzz.grammar.tree import Node
@@ -21,16 +21,16 @@ class Speller:
     def __init__(self, parser: lark.Lark, reader: Reader) -> None:
         self._parser, self._reader = parser, reader
         self.ignored = [reader.terminal(name) for name in parser.ignore_tokens]
-        self._lexer = Lexer(parser, self.ignored)
+        self._lexer = Lexer(parser, self.ignored, reader.terminals.values())
         self.tokens, self.names = tokens_of, token_lister(reader.literal_names)
-        self._has_postlexer = parser.options.postlex is not None
+        self.has_postlexer = parser.options.postlex is not None
         self._newline = reader.literal_names.get(NEWLINE, "")
         self._lays_out = {" ", "\n"} <= set(self._lexer.gaps) and not self._newline
 
     @cached_property
     def needs_no_check(self) -> bool:
         """Whether every tree is known to lex and parse back."""
-        if not self._lexer.table or self._has_postlexer or self._parser.options.lexer_callbacks:
+        if not self._lexer.table or self.has_postlexer or self._parser.options.lexer_callbacks:
             return False
         try:
             is_delimited = is_self_delimiting(self._lexer, self._reader.terminal, self.ignored)
@@ -46,14 +46,14 @@ class Speller:
 
     def program(self, tree: Node) -> str:
         if not (self._lexer.gaps or self._newline):
-            return "".join(self.tokens(tree))
+            return print_packed(tree, "")
         if self.needs_no_check:
-            return self._laid_out(tree) if self._lays_out else self._lexer.space.join(self.tokens(tree))
+            return self._laid_out(tree) if self._lays_out else print_packed(tree, self._lexer.space)
         return self._spell(tree, checks=False)[0]
 
-    def first_misread(self, tree: Node) -> int | None:
-        """The number of a token at or next to which the grammar's own parser would go astray."""
-        return None if self.needs_no_check else self._spell(tree, checks=True)[1]
+    def checked(self, tree: Node) -> tuple[str, int | None]:
+        """The text, and the number of a token near which the grammar's own parser would go astray."""
+        return (self.program(tree), None) if self.needs_no_check else self._spell(tree, checks=True)
 
     def _laid_out(self, tree: Node) -> str:
         return print_laid_out(tree, True) + "\n"
@@ -71,7 +71,7 @@ class Speller:
             text = self._joined(tokens, names, places)
             if checks and (number := lexer.first_misread(text, tokens, names, places)) is not None:
                 misread = kept[number] if kept else number
-        if checks and misread is None and self._has_postlexer:
+        if checks and misread is None and self.has_postlexer:
             misread = lexer.first_undelivered(text, meant, self._newline)
         return text, misread
 

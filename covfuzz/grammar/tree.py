@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from covfuzz.grammar.rules import Production, Repeat, Rule, Slot
 from covfuzz.grammar.terminal import Terminal
@@ -51,6 +51,18 @@ class Node:
                 pending += value[::-1]
 
 
+def nodes_of(tree: Node) -> list[Node]:
+    """The same as `walk`, but quicker and level by level."""
+    nodes = [tree]
+    for node in nodes:
+        for child in node.children:
+            if type(child) is Node:
+                nodes.append(child)
+            elif type(child) is list and child and type(child[0]) is Node:
+                nodes += child
+    return nodes
+
+
 def copy_of(value: Any) -> Any:
     if type(value) is Node:
         return Node(value.production, [copy_of(child) for child in value.children])
@@ -71,8 +83,12 @@ def rebuilt(production: Production, spare: list[Any], fill: Any = minimal) -> No
     spare = list(spare)
     children = []
     for slot in production.slots:
-        position = next((position for position, value in enumerate(spare) if fits(value, slot)), None)
-        children.append(fill(slot) if position is None else spare.pop(position))
+        for position, value in enumerate(spare):
+            if fits(value, slot):
+                children.append(spare.pop(position))
+                break
+        else:
+            children.append(fill(slot))
     return Node(production, children)
 
 
@@ -88,13 +104,16 @@ def fits(value: Any, slot: Slot) -> bool:
     )
 
 
-class Site(NamedTuple):
+class Site:
     """A place in a tree: `holder[position]` stands for `slot`."""
 
-    holder: list[Any]
-    position: int
-    slot: Slot
-    owner: Production
+    __slots__ = ("holder", "owner", "position", "slot")
+
+    def __init__(self, holder: list[Any], position: int, slot: Slot, owner: Production) -> None:
+        self.holder = holder
+        self.position = position
+        self.slot = slot
+        self.owner = owner
 
     @property
     def value(self) -> Any:

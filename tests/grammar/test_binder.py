@@ -42,6 +42,22 @@ def test_binding(calc, text, expected):
     assert bound(calc, text) == expected
 
 
+def test_it_declares_though_the_shortest_expression_is_a_name():
+    grammar = Grammar(
+        """
+        start: statement*
+        statement: "show" value ";" | "let" def_value "=" value ";"
+        value: use_value | "<" digit ">"
+        digit: "0" | "1"
+        def_value: NAME
+        use_value: NAME
+        NAME: /[a-z]/
+        %ignore " "
+        """
+    )
+    assert bound(grammar, "show x;") == "let a = < 0 > ; show a ;"
+
+
 def test_a_closed_scope_sees_only_its_header():
     assert bound(CALLS, "var a; call x = a, { use a; }") == "var a; call x = a, { use x; }"
     assert bound(CALLS, "var a; call a = a, { use a; }") == "var a; call a = a, { use a; }"

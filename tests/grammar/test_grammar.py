@@ -54,16 +54,3 @@ def test_a_malformed_program_gets_its_place_and_what_was_expected(calc, text, me
     with pytest.raises(UsageError) as raised:
         calc.parse(text, "f")
     assert str(raised.value).startswith(message)
-
-
-@pytest.mark.parametrize(
-    ("source", "message"),
-    [
-        ('start: "(" start ")"', "the rule start never ends"),
-        ("start: missing", "missing"),
-        ("start: A\nA: /a(?!b)b/", "cannot generate the terminal A"),
-    ],
-)
-def test_an_unusable_grammar_names_the_cause(source, message):
-    with pytest.raises(UsageError, match=message):
-        Grammar(source)

@@ -1,0 +1,159 @@
+"""Generation and mutation of JSON, against grammarinator's Python back end and Hypothesis's from_lark.
+
+    pip install grammarinator && python benchmarks/grammar_speed.py
+
+Each rate is in texts a CPU second, from the choice to the printed text. The tools take turns in short
+rounds, so that a busy machine slows them alike, and each figure is the median of the rounds.
+"""
+
+import copy
+import importlib
+import json
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import click
+import lark
+
+from covfuzz.campaign.breeder import Breeder
+from covfuzz.grammar import Generator, Grammar, Mutator, decode, encode
+from covfuzz.grammar.places import Indexed
+from covfuzz.grammar.sentences import Sentences
+from covfuzz.target import Target
+
+GRAMMARS = Path(__file__).parent / "grammars"
+PARENTS = 200
+JSON_SIZE = 24
+"""The node budget that gives about 115 bytes."""
+
+
+def covfuzz_makers():
+    grammar = Grammar.load(GRAMMARS / "json.lark")
+    generator = Generator(grammar, random.Random(0), size=JSON_SIZE)
+    sentences, mutator, rng = Sentences(generator), Mutator(generator), random.Random(1)
+
+    def generate():
+        _, text = sentences.spelled()
+        generator.learn(paid=False)
+        return text
+
+    def mutate():
+        parent = rng.choice(parents)
+        text, misread = grammar.speller.checked(mutator.mutant(parent))
+        mutator.learn(paid=False)
+        return text if misread is None else mutate()
+
+    parents = [Indexed(grammar.parse(generate())) for _ in range(PARENTS)]
+    return generate, mutate
+
+
+def grammarinator_makers(folder, depth):
+    from grammarinator.runtime import Individual, RuleSize
+    from grammarinator.tool import GeneratorTool
+
+    process = [sys.executable, "-m", "grammarinator.process", str(GRAMMARS / "Json.g4"), "-o", folder]
+    subprocess.run(process, check=True)
+    sys.path.insert(0, folder)
+    factory = importlib.import_module("JsonGenerator").JsonGenerator
+    tool = GeneratorTool(factory, out_format="", rule="start", limit=RuleSize(depth=depth))
+    # Its mutators work in place. Keeping a parent intact, which a campaign must do, is left out of its time.
+    parents = [tool.generate() for _ in range(PARENTS)]
+    spare = []
+
+    def restock(count):
+        spare[:] = [Individual(copy.deepcopy(random.choice(parents))) for _ in range(count)]
+
+    return lambda: str(tool.generate()), lambda: str(tool.mutate(spare.pop())), restock
+
+
+def from_lark_texts(count):
+    from hypothesis import HealthCheck, Phase, given, settings
+    from hypothesis.extra.lark import from_lark
+
+    texts = []
+
+    @settings(
+        max_examples=count,
+        database=None,
+        deadline=None,
+        phases=[Phase.generate],
+        suppress_health_check=list(HealthCheck),
+    )
+    @given(from_lark(lark.Lark.open(str(GRAMMARS / "json.lark"), parser="lalr")))
+    def collect(text):
+        texts.append(text)
+
+    def batch():
+        texts.clear()
+        collect()
+        return texts
+
+    return batch
+
+
+def campaign_step():
+    """All that the engine does for one run on TOML: breed, bind, encode, decode and print."""
+    target = Target(GRAMMARS / "toml.lark", run=str)
+    grammar, rng = target.language, random.Random(0)
+    breeder = Breeder(target, rng, lambda data: data[::-1], blind=False)
+    parents = [encode(grammar.start, breeder.breed(b"", b"")[0]) for _ in range(PARENTS)]
+
+    def step():
+        tree, recipe = breeder.breed(rng.choice(parents), rng.choice(parents))
+        text = grammar.print(decode(grammar.start, encode(grammar.start, target.make_valid(tree))))
+        breeder.learn(recipe, paid=False)
+        return text
+
+    return step
+
+
+def is_json(text):
+    try:
+        json.loads(text)
+    except ValueError:
+        return False
+    return True
+
+
+@click.command()
+@click.option("--rounds", default=7)
+@click.option("--depth", default=6, help="grammarinator's limit.")
+def main(rounds, depth):
+    def times(count, make):
+        return lambda: [make() for _ in range(count)]
+
+    with tempfile.TemporaryDirectory() as folder:
+        peer_generate, peer_mutate, restock = grammarinator_makers(folder, depth)
+    generate, mutate = covfuzz_makers()
+    batches = {
+        "covfuzz generate": times(6000, generate),
+        "grammarinator generate": times(300, peer_generate),
+        "from_lark generate": from_lark_texts(30),
+        "covfuzz mutate": times(6000, mutate),
+        "grammarinator mutate": times(300, peer_mutate),
+        "covfuzz campaign step on TOML": times(2000, campaign_step()),
+    }
+    rates, texts = {name: [] for name in batches}, {name: [] for name in batches}
+    for _ in range(rounds):
+        restock(300)
+        for name, batch in batches.items():
+            started = time.process_time()
+            made = batch()
+            rates[name].append(len(made) / (time.process_time() - started))
+            texts[name] += made
+    rate = {name: statistics.median(values) for name, values in rates.items()}
+    for name, made in texts.items():
+        valid = "" if "TOML" in name else f", {statistics.fmean(map(is_json, made)):.1%} JSON"
+        size, distinct = statistics.fmean(map(len, made)), len(set(made)) / len(made)
+        click.echo(f"{name}: {rate[name]:,.0f}/s, {size:.0f} bytes, {distinct:.0%} distinct{valid}")
+    for peer, job in (("grammarinator", "generate"), ("from_lark", "generate"), ("grammarinator", "mutate")):
+        click.echo(f"{job}: {rate[f'covfuzz {job}'] / rate[f'{peer} {job}']:.1f} times {peer}")
+
+
+if __name__ == "__main__":
+    main()
