@@ -1,6 +1,6 @@
-"""One campaign of `opencl` from no seeds on one core: its findings, and what it leaves on disk.
+"""One campaign of `opencl` from no seeds: its findings, and what it leaves on disk.
 
-    python benchmarks/opencl_campaign.py --cpu-seconds 600 --work night --seed 1
+    python benchmarks/opencl_campaign.py --cpu-time 10m --work night --seed 1 --jobs 1
 
 Further arguments go to `covfuzz fuzz`. The campaign gets a new home and a new temporary folder, so that every
 cache of every runtime is counted, wherever it is put.
@@ -9,7 +9,6 @@ cache of every runtime is counted, wherever it is put.
 import argparse
 import json
 import os
-import signal
 import subprocess
 import sys
 import tempfile
@@ -34,23 +33,19 @@ def megabytes(folder: Path, left_out: tuple[str, ...] = ()) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--cpu-seconds", type=float, default=600)
     parser.add_argument("--work", type=Path, required=True)
     arguments, rest = parser.parse_known_args()
     work = arguments.work
-    command = [sys.executable, "-m", "covfuzz", "fuzz", "opencl", "--no-seeds", "--jobs", "1", "--json"]
+    command = [sys.executable, "-m", "covfuzz", "fuzz", "opencl", "--no-seeds", "--json"]
     with tempfile.TemporaryDirectory() as home, tempfile.TemporaryFile() as output:
         places = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "TMPDIR"), home)
         campaign = subprocess.Popen([*command, "--work", work, *rest], stdout=output, env=os.environ | places)
         peak, first_seen = 0.0, {}
         while campaign.poll() is None:
-            seconds = process.cpu_seconds_of(process.family(campaign.pid))
             peak = max(peak, megabytes(Path(home)) + megabytes(work, left_out=("corpus", "findings")))
             for folder in work.glob("opencl/findings/*"):
-                first_seen.setdefault(folder.name, seconds)
-            if seconds >= arguments.cpu_seconds:
-                campaign.send_signal(signal.SIGINT)
-                campaign.wait()
+                if folder.name not in first_seen:
+                    first_seen[folder.name] = process.cpu_seconds_of(process.family(campaign.pid))
             time.sleep(2)
         left = megabytes(Path(home))
         output.seek(0)
@@ -59,9 +54,10 @@ def main() -> None:
     for finding in result["findings"]:
         kernel = Path(finding["dir"], "kernel.cl")
         lines = len(kernel.read_text().splitlines()) if kernel.exists() else 0
+        found = first_seen.get(finding["id"], result["cpu_seconds"])
         state = "confirmed" if finding["confirmed"] else "UNCONFIRMED"
         print(
-            f"{finding['id']} after {first_seen.get(finding['id'], seconds):3.0f} s, {finding['hits']:3} hits, "
+            f"{finding['id']} after {found:3.0f} s, {finding['hits']:3} hits, "
             f"{lines:2} lines, {state}: {finding['culprit']}: {finding['summary']}"
         )
     factor = TWO_HOURS / result["cpu_seconds"]

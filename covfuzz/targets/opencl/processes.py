@@ -23,6 +23,8 @@ _UNLIMITED_MB = 1 << 30
 """A GPU's driver reserves terabytes of address space."""
 _MOST_BUILDS = 1000
 """Then the process is replaced, which frees what the runtime has leaked and deletes its caches."""
+_OUTER_PATIENCE = 10_000
+"""In timeouts. A device's process is timed by itself, and the executor inherits all its time when it ends."""
 _ENVIRONMENT = {
     "OCLGRIND_NUM_THREADS": "1",
     "OCLGRIND_DATA_RACES": "1",
@@ -69,13 +71,14 @@ class DeviceProcess:
 
     def close(self) -> None:
         if self._executor:
+            restart_clock(_OUTER_PATIENCE)
             self._executor.__exit__()
         self._executor, self._builds = None, 0
 
     def call(self, doing: str, function: Callable[..., Any], *arguments: Any) -> Any:
         """A function of `runtime`. Raises `Failed` if the device gives no result."""
+        restart_clock(_OUTER_PATIENCE)
         executor = self._executor or self._open()
-        restart_clock()
         result = executor.call(function, *arguments)
         self.printed = executor.output()
         if fault := self._fault(doing, result):

@@ -27,10 +27,12 @@ def convert(source: Expression, element: Element, saturates: bool = False, mode:
             return element.saturate(to_integer(lane) if math.isfinite(lane) else lane if lane == lane else 0)
         return element.saturate(lane) if saturates else lane
 
-    guard = None
-    if is_from_float and not element.is_float and not saturates:
-        body = f"convert_{type_}_sat{suffix}(a)"
-        guard = Guard(lambda lane: math.isfinite(lane) and element.holds(to_integer(lane)), body)
+    def is_defined(lane: float) -> bool:
+        """Even a saturated NaN only "should" give 0, and the conformance tests accept any integer."""
+        return lane == lane if saturates else math.isfinite(lane) and element.holds(to_integer(lane))
+
+    body = f"convert_{type_}_sat{suffix}(isnan(a) ? ({source.type})0 : a)"
+    guard = Guard(is_defined, body) if is_from_float and not element.is_float else None
     name = "convert" + "_sat" * saturates
     return Apply(name, type_, template, [source], lanewise(element, exact), guard)
 

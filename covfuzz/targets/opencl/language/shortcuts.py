@@ -38,6 +38,7 @@ def shortcuts(grammar: Grammar, program: Node) -> Iterator[Node]:
         return copy
 
     operations = [p for p in typed if p.node.production.rule in ("operation", "compare", "rearrangement")]
+    operations.sort(key=lambda part: part.node.kind == "cast")
     candidates = {
         f"{part.type} {node}": (node, part.type)
         for is_alone in (True, False)

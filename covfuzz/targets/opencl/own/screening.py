@@ -59,7 +59,7 @@ def screen(simulator: DeviceProcess, launch: Launch) -> Screened:
     _reject(strict.undefined, launch)
     if isinstance(strict.result, Fault):
         remarks.append("Oclgrind could not look for uninitialized values")
-    fault = _arithmetic_fault(simulator, launch)
+    fault = arithmetic_fault(simulator, launch)
     _reject(fault or "", launch)
     if fault is None:
         remarks.append("Oclgrind could not look for signed overflow")
@@ -72,7 +72,7 @@ def _reject(report: str, launch: Launch) -> None:
         raise Rejected(f"undefined behaviour in {launch.kernel}: {report}{hint}")
 
 
-def _arithmetic_fault(simulator: DeviceProcess, launch: Launch) -> str | None:
+def arithmetic_fault(simulator: DeviceProcess, launch: Launch) -> str | None:
     with suppress(Failed):
         simulator.build(launch.source, OPTIONS[False])
         bitcode = simulator.call("building", runtime.binary)
