@@ -75,7 +75,7 @@ def _trace(statements: list[Node], origins: _Origins, found: set[str]) -> None:
 
 
 def _through_blocks(statement: Node, origins: _Origins, found: set[str]) -> list[set[int]]:
-    """The origins of its results. What a loop or a call lets out of its blocks is among the traits."""
+    """The origins of its results. What it lets out of its blocks is among the traits."""
     kind, header = statement.children[1].kind, header_of(statement)
     initial = {id(node): origins[name_of(node.children[1])] for node in header}
     visible = set().union(*origins.values(), initial) - {_UNWRITABLE}
@@ -90,8 +90,8 @@ def _through_blocks(statement: Node, origins: _Origins, found: set[str]) -> list
         holder = _TRAITS[kind][0]
         if holder in ("loop", "call") and any(_UNWRITABLE in buffers for buffers in yields):
             found.add(f"{holder} yields what is unwritable")
-        if holder == "call" and any((a & b) - {_UNWRITABLE} for a, b in combinations(yields, 2)):
-            found.add("call yields one buffer twice")
+        if any((a & b) - {_UNWRITABLE} for a, b in combinations(yields, 2)):
+            found.add(f"{holder} yields one buffer twice")
         if holder == "loop" and any((b & visible) - {own} for own, b in zip(initial, yields, strict=False)):
             found.add("loop yields another's buffer")
     return results
