@@ -1,12 +1,12 @@
 """Every private name of Lark that covfuzz uses is in this module."""
 
-import copy
 from collections.abc import Callable
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import lark
 import lark.load_grammar
+from lark.common import ParserConf
 from lark.grammar import NonTerminal, Symbol
 from lark.parsers import lalr_analysis
 
@@ -19,6 +19,15 @@ _LALR: Any = lalr_analysis
 def load(source: str, path: str, import_paths: Any) -> Any:
     """The grammar's definitions, with its imports, overrides and extensions applied."""
     return _LOADER.load_grammar(source, path, import_paths, False)[0]
+
+
+def cached_lalr(source: str, definitions: Any, cache: str, **options: Any) -> lark.Lark:
+    """Lark's cache keeps the table, but not the definitions, and turns the patterns' flags into lists."""
+    parser = lark.Lark(source, parser="lalr", cache=cache, **options)
+    parser.grammar = definitions
+    for terminal in parser.terminals:
+        terminal.pattern.flags = frozenset(terminal.pattern.flags)
+    return parser
 
 
 def patterns(definitions: Any) -> list[str]:
@@ -83,7 +92,10 @@ class Bodies:
     def __init__(self, parser: lark.Lark) -> None:
         terminals = list(parser.terminals)
         self._patterns = {terminal.name: terminal.pattern for terminal in terminals}
-        self._definitions = copy.deepcopy(parser.grammar.rule_defs)
+        self._definitions = [
+            (name, parameters, _LOADER.nr_deepcopy_tree(body), options)
+            for name, parameters, body, options in parser.grammar.rule_defs
+        ]
         self._by_name: dict[str, Any] = {}
         self._prepare = (
             _LOADER.PrepareLiterals()
@@ -152,7 +164,7 @@ def lalr_table(parser: lark.Lark) -> Table:
 def has_conflicts(parser: lark.Lark) -> bool:
     """Whether Lark settled a conflict to build its LALR table, which leaves some sentences unparsable."""
     try:
-        _LALR.LALR_Analyzer(parser.parser.parser_conf, strict=True).compute_lalr()
+        _LALR.LALR_Analyzer(ParserConf(parser.rules, {}, parser.options.start), strict=True).compute_lalr()
     except lark.GrammarError:
         return True
     return any(rule.options.priority for rule in parser.rules)

@@ -53,6 +53,11 @@ class Generator:
         self._makers, self._fillers = Lazy(self._maker), Lazy(self._filler)
         self._pools = Lazy(lambda terminal: [])
 
+    def lengthen_lists(self) -> None:
+        self.odds.lengthen_lists()
+        for table in (self._swarms, self._makers, self._fillers):
+            table.clear()
+
     def program(self) -> Node:
         tree: Node = self.generate(self.grammar.start, self.size * 2 ** (2 * self.rng.random() - 1))
         return tree

@@ -1,11 +1,15 @@
 """Builds the Lark parser that a grammar needs, and says what to do if there is none."""
 
+import hashlib
+import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import lark
+import platformdirs
 import regex
 from lark.indenter import Indenter, PythonIndenter
 
@@ -22,6 +26,7 @@ _KEPT_OPTIONS = (
     "import_paths",
 )
 _MOST_SUGGESTED = 6
+_WORTH_CACHING = 2000
 _REMEDIES = {
     "used but not defined": "define it or %import it",
     "defined more than once": "rename one, or use %override or %extend",
@@ -71,15 +76,15 @@ def own_copy(parser: Any, start: str | None, algorithm: str = "") -> lark.Lark:
     options = {name: getattr(given, name) for name in _KEPT_OPTIONS}
     lexer = given.lexer if isinstance(given.lexer, str) and not algorithm else "auto"
     algorithm = algorithm or ("lalr" if given.parser == "lalr" else "earley")
-    # A parser that came from Lark's cache has only its source, if that.
-    source = getattr(parser, "source_grammar", None)
-    if source is None and not hasattr(parser, "grammar"):
-        raise UsageError("a parser from Lark.load has lost its grammar: give the .lark file")
-    if source is None:
+    if hasattr(parser, "grammar"):
         definitions = parser.grammar
+    elif hasattr(parser, "source_grammar"):
+        # It came from Lark's cache.
+        definitions = from_lark.load(
+            parser.source_grammar, given.source_path or "<string>", given.import_paths
+        )
     else:
-        path = given.source_path or parser.source_path
-        definitions = from_lark.load(source, path, given.import_paths)
+        raise UsageError("a parser from Lark.load has lost its grammar: give the .lark file")
     start = _existing(definitions, start or given.start[0])
     return lark.Lark(definitions, parser=algorithm, lexer=lexer, start=start, **options)
 
@@ -92,11 +97,22 @@ def inferred(source: str, path: str, start: str | None, algorithm: str = "lalr")
     options |= {"regex": not all(map(_is_standard, patterns)), "postlex": indenter}
     if algorithm == "lalr":
         try:
+            if path and len(source) > _WORTH_CACHING:
+                return _cached(source, definitions, path, options)
             return lark.Lark(definitions, parser="lalr", **options)
         except lark.GrammarError as error:
             if "collision" not in str(error):
                 raise
     return lark.Lark(definitions, parser="earley", **options)
+
+
+def _cached(source: str, definitions: Any, path: str, options: dict[str, Any]) -> lark.Lark:
+    """One file for each grammar's path and start rule. Lark notices a changed grammar or a broken file."""
+    folder = platformdirs.user_cache_path("covfuzz") / "grammars"
+    name = hashlib.sha256(os.fsencode(f"{Path(path).resolve()} {options['start']}")).hexdigest()[:24]
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    return from_lark.cached_lalr(source, definitions, str(folder / name), source_path=path, **options)
 
 
 def _is_standard(pattern: str) -> bool:

@@ -23,10 +23,19 @@ class Odds:
         self._heights: dict[Rule, int] = {}
         self._lists: dict[Repeat, float] = {}
         self._of_rule: dict[Rule, dict[Production, float]] = {}
-        self.of_list = Lazy(lambda repeat: weights.get(repeat.item.name, self._lists.get(repeat, 1.0)))
+        self._usual_list = 1.0
+        self.of_list = Lazy(self._of_list)
         """The odds of one more item."""
         if not weights:
             self._balance(grammar)
+
+    def lengthen_lists(self) -> None:
+        self._usual_list += 0.5
+        self.of_list.clear()
+
+    def _of_list(self, repeat: Repeat) -> float:
+        usual = self._usual_list if repeat.high == math.inf else 1.0
+        return self._weights.get(repeat.item.name, self._lists.get(repeat, usual))
 
     def of_rule(self, rule: Rule) -> dict[Production, float]:
         if rule not in self._of_rule:

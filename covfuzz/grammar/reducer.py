@@ -64,6 +64,14 @@ def _reduce_tree(
         data = encode(grammar.start, candidate)
         return len(choices), choices, len(data), data
 
+    def inlinings(site: Site) -> Iterator[Any]:
+        """In place of a name, what stands beside its definition."""
+        if isinstance(site.slot, Rule) and site.value.production.uses:
+            for node in best.walk():
+                parts = [part for part in node.children if isinstance(part, Node)]
+                if any(part.production.defines and part.children == site.value.children for part in parts):
+                    yield from (part for part in parts if fits(part, site.slot))
+
     def candidates(best: Node, propose: _Pass, first: int) -> Iterator[tuple[int, bytes, Node]]:
         bound, offered = order(best), set()
         places = sites(best)
@@ -78,7 +86,7 @@ def _reduce_tree(
                 site.put(original)
                 try:
                     make_valid(candidate)
-                    if propose is _sweeps:
+                    if propose in (_sweeps, inlinings):
                         make_valid(_without_unused(candidate))
                     key = order(candidate)
                 except Exception:
@@ -90,7 +98,7 @@ def _reduce_tree(
 
     best, previous = tree.copy(), None
     while best is not previous:
-        passes = (_sweeps,) * (previous is None) + (_deletions, _hoists, _simplifications)
+        passes = (_sweeps,) * (previous is None) + (_deletions, _hoists, _simplifications, inlinings)
         previous = best
         for propose in passes:
             stream = candidates(best, propose, 0)

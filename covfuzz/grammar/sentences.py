@@ -14,7 +14,8 @@ from covfuzz.grammar.tree import Node, Site
 
 _MENDS = 24
 _ATTEMPTS = 6
-_REDRAWS = 3
+_REDRAWS = 4
+_MOST_LENGTHENINGS = 4
 _ROUND = 64
 """Programs between two looks at which productions are rare."""
 _RARE = 0.01
@@ -29,6 +30,8 @@ class Sentences:
         self._aimed: Counter[Production] = Counter()
         self._rare: list[Production] = []
         self._count = 0
+        self._sizes: list[int] = []
+        self._lengthenings = _MOST_LENGTHENINGS
 
     def new(self) -> Node:
         return self.spelled()[0]
@@ -65,13 +68,25 @@ class Sentences:
         return None
 
     def _sizeable(self) -> Node:
-        """Where the first choices can end a program at once, most programs would be a token or two."""
+        """Without weights, most programs of some grammars would be a token or two. Those get longer lists."""
         generator = self._generator
-        for _ in range(_REDRAWS if self._aimer else 0):
+        for _ in range(_REDRAWS if self._aimer else 1):
             tree = generator.program()
             if len(generator.made) > generator.size / 6:
-                return tree
-        return generator.program()
+                break
+        self._sizes.append(len(generator.made))
+        if len(self._sizes) == _ROUND // 4:
+            if (
+                self._aimer
+                and self._lengthenings
+                and sum(self._sizes) < len(self._sizes) * generator.size / 2
+            ):
+                self._lengthenings -= 1
+                generator.lengthen_lists()
+            else:
+                self._lengthenings = 0
+            self._sizes.clear()
+        return tree
 
     def _rarest(self, goals: list[Production]) -> list[Production]:
         """The rarest last. One with optional parts counts as one for each of their combinations."""

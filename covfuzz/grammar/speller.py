@@ -20,7 +20,7 @@ _INDENTATION = "    "
 class Speller:
     def __init__(self, parser: lark.Lark, reader: Reader) -> None:
         self._parser, self._reader = parser, reader
-        self.ignored = [reader.terminal(name) for name in parser.ignore_tokens]
+        self.ignored = [reader.terminal(name) for name in parser.lexer_conf.ignore]
         self._lexer = Lexer(parser, self.ignored, reader.terminals.values())
         self.tokens, self.names = tokens_of, token_lister(reader.literal_names)
         self.has_postlexer = parser.options.postlex is not None

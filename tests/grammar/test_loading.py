@@ -66,3 +66,12 @@ def test_deep_recursion_ends(source):
         mutator.mutate(tree := sentences.new())
         assert decode(grammar.start, encode(grammar.start, tree)) == tree
         assert grammar.print(tree)
+
+
+def test_a_cached_table_is_not_used_for_a_changed_grammar(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    for word in ("a", "a", "b"):
+        (path := tmp_path / "g.lark").write_text(f'start: "{word}"i /x+/\n%ignore " "\n//{"-" * 2000}')
+        grammar = Grammar.load(path)
+        assert grammar.speller.checked(grammar.parse(f"{word.upper()}xx")) == (f"{word.upper()} xx", None)
+    assert len(list((tmp_path / "covfuzz/grammars").iterdir())) == 1

@@ -39,3 +39,10 @@ def test_it_flattens_and_hoists(calc, text, needed, expected):
 def test_it_leaves_its_input_alone(calc):
     tree = calc.parse("print 1 + 2; print 3;")
     assert reduced(calc, tree, lambda text: False) == calc.print(tree) == "print 1 + 2;\nprint 3;\n"
+
+
+def test_it_puts_a_value_in_place_of_its_name(calc):
+    def fails(text):
+        return "1 + 77" in text or ("= 77" in text and "1 + b" in text)
+
+    assert reduced(calc, calc.parse("let b = 77; print 1 + b;"), fails) == "print 1 + 77;\n"
