@@ -12,12 +12,12 @@ from covfuzz.target import Deferred, Finding, Rejected
 from covfuzz.targets.opencl import oclgrind
 from covfuzz.targets.opencl.language.case import Case, lower
 from covfuzz.targets.opencl.language.traits import all_traits
+from covfuzz.targets.opencl.launch import OPTIONS
 from covfuzz.targets.opencl.platforms import Device
 from covfuzz.targets.opencl.processes import DeviceProcess
 from covfuzz.targets.opencl.runs import Run
 from covfuzz.targets.opencl.verdicts import fails, judge
 
-_SETTINGS = (False, True)
 _SAMPLING = 24
 """One in so many kernels that reach nothing new goes on to the other devices all the same."""
 
@@ -39,7 +39,7 @@ class Checker:
         case = lower(program)
         if all(reasons := [process.device.lacks(case.launch) for process in self._processes]):
             raise Rejected(reasons[0])
-        runs = [process.run(case.launch, setting) for process in self._simulators for setting in _SETTINGS]
+        runs = [process.run(case.launch, setting) for process in self._simulators for setting in OPTIONS]
         found = judge(case, runs)
         slots = set() if found or not feedback.is_collecting() else set(_features(program, case, runs))
         feedback.numbered_features(slots)
@@ -70,7 +70,7 @@ class Checker:
             numbers = [
                 number for number, work in enumerate(works) if not process.device.lacks(work.case.launch)
             ]
-            for setting in _SETTINGS:
+            for setting in OPTIONS:
                 cases = [works[number].case for number in numbers]
                 for number, run in zip(numbers, _run_all(process, cases, setting), strict=True):
                     runs[number].append(run)

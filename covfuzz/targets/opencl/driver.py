@@ -3,6 +3,8 @@
 import textwrap
 from typing import NamedTuple
 
+import numpy as np
+
 from covfuzz.target import CANNOT_REPRODUCE, Finding
 from covfuzz.targets.opencl.language.literals import number
 from covfuzz.targets.opencl.launch import Argument, Buffers, Launch
@@ -193,7 +195,7 @@ def _driver(launch: Launch, expected: Buffers | None, setting: _Setting) -> str:
 
 def _array(name: str, argument: Argument, content: bytes) -> str:
     element = argument.type.element
-    lanes = memoryview(content).cast(element.dtype.char).tolist()
+    lanes = np.frombuffer(content, element.dtype).tolist()
     numbers = (number(element, lane).replace(" ", "") for lane in (lanes if any(content) else lanes[:1]))
     text = f"static cl_{element.name} {name}[{len(lanes)}] = {{{', '.join(numbers)}}};"
     return textwrap.fill(text, 110, subsequent_indent="  ", break_on_hyphens=False)

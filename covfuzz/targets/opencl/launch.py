@@ -13,7 +13,7 @@ Extent = tuple[int, ...]
 Buffers = dict[str, bytes]
 """By argument, what a buffer holds after the kernel."""
 
-OPTIONS = {True: "", False: "-cl-opt-disable"}
+OPTIONS = {False: "-cl-opt-disable", True: ""}
 """By whether optimizations are on."""
 
 

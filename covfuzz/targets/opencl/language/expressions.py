@@ -79,8 +79,8 @@ class Expressions:
             case Node("input", [number]):
                 name = f"in{number}_{wanted}"
                 if name not in self.given:
-                    value = self._data.value(wanted, number, self.grid.items)
-                    self.given[name] = Variable(name, "input", [wanted], "global", value)
+                    data = self._data.value(wanted, number, self.grid.items)
+                    self.given[name] = Variable(name, "input", [wanted], "global", data)
                 return Place(self.given[name])
             case Node("stored_value", [stored]):
                 return self.place(stored)

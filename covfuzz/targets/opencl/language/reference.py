@@ -109,7 +109,8 @@ class Reference:
 
     def _loop(self, loop: ir.Loop, items: _Items) -> None:
         [bounds] = self.value(loop.bound)
-        self._broken.append(broken := set())
+        broken: set[int] = set()
+        self._broken.append(broken)
         for turn in range(max(bounds)):
             self.cells[loop.counter] = [[[turn] * self._count]]
             self._block(loop.body, [item for item in items if turn < bounds[item] and item not in broken])

@@ -14,7 +14,7 @@ from covfuzz.targets.opencl import driver, oclgrind, platforms
 from covfuzz.targets.opencl.language.case import lower
 from covfuzz.targets.opencl.language.operations import OPERATIONS
 from covfuzz.targets.opencl.language.shortcuts import lone_expression
-from covfuzz.targets.opencl.launch import Buffers, Launch
+from covfuzz.targets.opencl.launch import OPTIONS, Buffers, Launch
 from covfuzz.targets.opencl.own import screening
 from covfuzz.targets.opencl.own.dead_code import with_dead_code
 from covfuzz.targets.opencl.own.sizes import Sizes
@@ -29,7 +29,6 @@ _LINES = r"""
 start: LINE*
 LINE: /[^\n]*\n/
 """
-_SETTINGS = (False, True)
 
 
 def own_kernels(generated: Target, devices: Callable[[], Sequence[Device]], sizes: Sizes) -> Target:
@@ -124,7 +123,7 @@ class Comparer:
 
     def _run(self, launch: Launch) -> list[Run]:
         able = [process for device, process in self._processes.items() if not device.lacks(launch)]
-        return [process.run(launch, setting) for process in able for setting in _SETTINGS]
+        return [process.run(launch, setting) for process in able for setting in OPTIONS]
 
     def _fails_on_built_ins(self, executed: Iterable[str], device: Device) -> bool:
         """Whether it contradicts the reference on one of those, for the same type."""
