@@ -20,7 +20,7 @@ from covfuzz.targets.llvm.messages import failed_check, last_words
 from covfuzz.targets.llvm.tools import run_compiler, version_of
 
 PASS = "one-shot-bufferize"
-_OLDEST = 19
+_OLDEST = 20
 _DISTRIBUTION = "iree-base-compiler"
 _SPLIT = "// -----\n"
 _DIAGNOSTIC = re.compile(

@@ -33,6 +33,7 @@ done
 "$LOWERING_OPT" bufferized.mlir -o lowered.mlir {LOWERING} || exit {CANNOT_REPRODUCE}
 bin=$(dirname "$(readlink -f "$(command -v "$MLIR_RUNNER")")")
 library=$(ls "$bin"/../lib/libmlir_c_runner_utils.so* | head -n 1)
+[ -n "$library" ] || {{ echo "not run natively: no libmlir_c_runner_utils" >&2; exit {CANNOT_REPRODUCE}; }}
 # New memory is filled with junk, so that it cannot be right by chance.
 GLIBC_TUNABLES=glibc.malloc.tcache_count=0:glibc.malloc.perturb=165 LLVM_DISABLE_SYMBOLIZATION=1 \\
   "$MLIR_RUNNER" lowered.mlir -e main --entry-point-result=void --shared-libs="$library" \\

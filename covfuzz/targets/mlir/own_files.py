@@ -105,14 +105,14 @@ def _results(tool: Tool, jobs: list[Job]) -> Iterator[Result | Finding]:
     """Up to the first job that the tool dies of."""
     try:
         yield from sweep(tool, jobs)
-    except Finding:
+    except Finding as together:
         for job in jobs:
             try:
                 yield from sweep(tool, [job])
             except Finding as death:
                 yield replace(death, context={"options": job.options})
                 return
-        raise
+        yield replace(together, context={"options": jobs[0].options})
 
 
 def _summarized(findings: list[Finding]) -> Finding:
