@@ -30,11 +30,12 @@ class Bookkeeper:
         self._seeds = dict.fromkeys(subject.seeds, "")
         """By file, the status of its outcome."""
         self._said: set[str] = set()
-        self.ledger = Ledger(subject, self._set_aside)
+        last = self._work.status(self._set_aside)
+        self.ledger = Ledger(
+            subject, settings.limits, self._set_aside, last.new if last and settings.continues else ()
+        )
         self.pool = Pool(subject, fingerprint, rng)
-        # Their bugs will be found again.
-        self.pool.take_back(self.ledger.salvaged)
-        self._status = self._resumed()
+        self._status = self._resumed(last)
         self.run = self._status.run
         self.run.skipped.update(dict.fromkeys(settings.skip_exceptions, 0))
         self.run.seconds["cpu"] = process.cpu_seconds()
@@ -43,10 +44,10 @@ class Bookkeeper:
         self._started = self._saved = self._culled = time.monotonic()
         self._own_cpu = time.process_time()
 
-    def _resumed(self) -> Status:
+    def _resumed(self, last: Status | None) -> Status:
         target = self._subject.target
         status = Status(target.name, self._subject.spec, target.compiler())
-        if last := self._work.status(self._set_aside):
+        if last:
             status.earlier, status.history = last.total, last.history
             status.last_discovery = last.last_discovery
         status.checklists = {title: sorted(items) for title, items in target.checklists().items()}

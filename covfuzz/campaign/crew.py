@@ -2,6 +2,7 @@
 
 import mmap
 import shutil
+import signal
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -16,6 +17,7 @@ from covfuzz.errors import UsageError
 from covfuzz.execution import process
 from covfuzz.execution.executor import Executor
 from covfuzz.store.feature_cache import Entry
+from covfuzz.store.files import last_line
 from covfuzz.store.work import rotate
 
 _MOST_FALSE_STARTS = 3
@@ -105,6 +107,8 @@ class LocalCrew(Crew):
         def work() -> None:
             for connection in (self._superior, *self.jobs):
                 connection.close()
+            for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                signal.signal(stop, signal.SIG_DFL)
             process.print_to(self._log(number))
             self._scratch(number).mkdir(parents=True, exist_ok=True)
             executor = Executor(self._subject.target, self._settings.limits, self._scratch(number))
@@ -130,7 +134,7 @@ class LocalCrew(Crew):
         return f"worker {number} ended with status {status} and was restarted"
 
     def last_words(self, number: int) -> str:
-        return self._log(number).read_text(errors="replace").strip().rpartition("\n")[2]
+        return last_line(self._log(number))
 
     def _log(self, number: int) -> Path:
         return self._subject.work.path / f"worker-{number}.log"

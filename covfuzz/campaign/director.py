@@ -17,6 +17,7 @@ from covfuzz.campaign.schedule import Schedule, turn_seconds
 from covfuzz.campaign.supervisor import Supervisor
 from covfuzz.errors import UsageError
 from covfuzz.execution import process
+from covfuzz.store.files import last_line
 from covfuzz.store.status import Status
 from covfuzz.store.tally import Tally
 
@@ -24,6 +25,8 @@ _TICK_SECONDS = 0.1
 _GRACE_AFTER_SIGNAL = 0.7
 _GRACE_AFTER_DEADLINE = 15.0
 _TIME_TO_SAVE = 1.0
+_LONGEST_LOADING = 120.0
+"""Up to this long, loading the compiler does not count against the time."""
 _MOST_FALSE_STARTS = 3
 
 Watcher = Callable[[list[Status], list[str]], object]
@@ -42,7 +45,7 @@ class _Branch:
     is_over: bool = False
     lost: Tally = field(default_factory=Tally)
     """What supervisors that died had done in this campaign."""
-    lost_new: list[str] = field(default_factory=list)
+    capacity: int = 1
     false_starts: int = 0
 
     @property
@@ -71,6 +74,7 @@ class Director:
         self._ends: float | None = None
         self._deadline = self._kill_at = math.inf
         self._signalled = False
+        self._born = time.monotonic()
         self._notices: list[str] = []
         self.failures: list[str] = []
         """Why targets ended early."""
@@ -97,6 +101,8 @@ class Director:
 
     def _tick(self) -> bool:
         started = time.monotonic()
+        if started - self._born > _LONGEST_LOADING:
+            self._start_clock()
         cpu_seconds = sum(status.run.seconds["cpu"] for status in self.statuses)
         if (
             self._signalled
@@ -153,7 +159,7 @@ class Director:
 
     def _start(self, branch: _Branch) -> None:
         ours, theirs = Pipe()
-        settings = self._settings
+        settings = replace(self._settings, continues=bool(branch.status) or self._settings.runs == 0)
         if settings.runs is not None:
             settings = replace(settings, runs=max(settings.runs - branch.lost.runs, 0))
 
@@ -180,34 +186,38 @@ class Director:
             self.failures.append(f"{prefix}{news}")
             self._notices += self.failures[-1:] * (len(self._branches) > 1)
             return
-        branch.is_ready, branch.false_starts = True, 0
-        if self._settings.seconds and not self._ends and not news.is_loading:
-            self._ends = time.time() + self._settings.seconds
-            self._deadline = time.monotonic() + self._settings.seconds
-        if (jobs := min(max(news.capacity, 1), self._settings.jobs)) != self._jobs:
+        branch.is_ready, branch.capacity = True, news.capacity
+        if not news.is_loading:
+            self._start_clock()
+        capacity = max(1, *(other.capacity for other in self._branches.values() if other.is_ready))
+        if (jobs := min(capacity, self._settings.jobs)) != self._jobs:
             self._jobs, self._turn_left = jobs, 0.0
         branch.status, branch.is_over = news.status, news.is_over
         news.status.run.add(branch.lost)
-        news.status.new += branch.lost_new
         self._notices += [prefix + notice for notice in news.notices]
         if news.is_over and self._settings.stop_on_first and news.status.new:
             self._stop(_GRACE_AFTER_DEADLINE)
 
+    def _start_clock(self) -> None:
+        if self._settings.seconds and not self._ends:
+            self._ends = time.time() + self._settings.seconds
+            self._deadline = time.monotonic() + self._settings.seconds
+
     def _bury(self, branch: _Branch, connection: Connection) -> None:
         connection.close()
         status, work = process.kill(branch.pid), branch.subject.work
-        branch.false_starts += not branch.is_ready
+        branch.false_starts += status > 0 or not branch.is_ready
         branch.pid, branch.connection, branch.granted, branch.told, branch.is_ready = 0, None, 0, None, False
         process.end_orphans(spared=[other.pid for other in self._branches.values()])
         if branch.is_over or self._is_stopping:
             return
         if branch.status:
-            branch.lost, branch.lost_new = branch.status.run, branch.status.new
+            branch.lost = branch.status.run
             branch.status.jobs = 0
         notice = f"the supervisor of {branch.subject.target.name} ended with status {status}"
         if branch.false_starts >= _MOST_FALSE_STARTS or (status > 0 and not branch.status):
             branch.is_over = True
-            self.failures.append(f"{notice} as it started: see {work.log_file}")
+            self.failures.append(f"{notice} ({last_line(work.log_file)}): see {work.log_file}")
         else:
             work.log(notice := f"{notice} and was restarted")
             self._notices.append(notice)

@@ -1,11 +1,12 @@
 """A worker's line to its supervisor: it sends reports, does the triage that it is given, and keeps house."""
 
 import time
+import traceback
 from collections.abc import Callable
 from multiprocessing.connection import Connection
 
 from covfuzz.campaign.housekeeping import Housekeeper
-from covfuzz.campaign.messages import Failure, Orders, Report, Task
+from covfuzz.campaign.messages import Failure, Orders, Report, Task, Triaged
 from covfuzz.campaign.triage import triage
 from covfuzz.execution.executor import Executor
 
@@ -64,8 +65,15 @@ class Line:
         fuzzing = self._executor
         started, own = fuzzing.cpu_seconds(), time.process_time()
         # A fresh executor, which also leaves the fuzzing one its caches and what it has learnt.
-        with Executor(fuzzing.target, fuzzing.limits, fuzzing.scratch.parent) as executor:
-            triaged, problem = triage(executor, task, self.is_stopped)
+        with Executor(fuzzing.target, fuzzing.limits.over(task.limits), fuzzing.scratch.parent) as executor:
+            try:
+                triaged, problem = triage(executor, task, self.is_stopped)
+            except Exception:
+                # A defect in one of the target's hooks must not end the night.
+                problem = traceback.format_exc()
+                triaged = Triaged(
+                    task.record_id, task.data, task.finding, {}, task.reduces, False, task.reduces
+                )
         self.report.triaged.append(triaged)
         if problem:
             self.add_harness_error(triaged.data, problem)

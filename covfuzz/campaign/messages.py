@@ -32,6 +32,8 @@ class Settings:
     cpu_seconds: float | None = None
     runs: int | None = None
     """For each target."""
+    continues: bool = False
+    """What the last campaign marked as new stays so."""
     jobs: int = 1
     """On a cluster, the most."""
     cluster: Cluster | None = None
@@ -83,6 +85,7 @@ class Task:
     data: bytes
     finding: Finding
     reduces: bool
+    limits: dict[str, Any]
 
 
 @dataclass

@@ -8,12 +8,11 @@ import numpy as np
 
 from covfuzz.execution import verdict
 from covfuzz.execution.executor import Executor
-from covfuzz.grammar import encode
-from covfuzz.store.corpus import read_program
+from covfuzz.grammar import Node, encode
 from covfuzz.target import Deferred
 
 
-def measure(executor: Executor, files: Iterable[Path]) -> dict[Path, int]:
+def measure(executor: Executor, programs: Iterable[tuple[Path, Node]]) -> dict[Path, int]:
     """What each passing program reaches, as a set of bits."""
     target = executor.target
     reached: dict[Path, int] = {}
@@ -27,8 +26,8 @@ def measure(executor: Executor, files: Iterable[Path]) -> dict[Path, int]:
                 reached[path] |= union(1 << slot for slot in outcome.reached)
         waiting.clear()
 
-    for path in files:
-        data = encode(target.language.start, read_program(target, path))
+    for path, tree in programs:
+        data = encode(target.language.start, tree)
         executor.call(verdict.forget_features)
         result, _ = executor.run(data)
         if isinstance(result, Deferred):
@@ -50,9 +49,9 @@ def union(sets: Iterable[int]) -> int:
     return total
 
 
-def cover(reached: Mapping[Path, int], limit: int | None = None) -> list[Path]:
+def cover(reached: Mapping[Path, int], sizes: Mapping[Path, int], limit: int | None = None) -> list[Path]:
     """Greedily, the entry that adds most, and of those the smallest."""
-    queue = [(-bits.bit_count(), path.stat().st_size, path) for path, bits in reached.items()]
+    queue = [(-bits.bit_count(), sizes[path], path) for path, bits in reached.items()]
     heapq.heapify(queue)
     chosen: list[Path] = []
     covered = 0

@@ -26,6 +26,9 @@ class Pool:
         self._subject, self._fingerprint = subject, fingerprint
         self._grammar, self._corpus = subject.target.language, subject.work.corpus
         self.stored = set(self._corpus.files())
+        # Under a target's options, what another campaign kept may only seem to add nothing.
+        is_narrowed = subject.options.keys() - set(DEFINING_OPTIONS)
+        self._protected = {*subject.seeds, *(self.stored if is_narrowed else ())}
         self.entries: dict[Path, Entry] = {}
         self._holders = np.zeros(len(feedback.counters), np.int32)
         """For each feature, how many entries reach it."""
@@ -84,15 +87,11 @@ class Pool:
 
     def cull(self) -> int:
         """Delete the files that add nothing, the largest first. Returns how many."""
-        holders, redundant = self._holders.copy(), []
+        holders, doomed = self._holders.copy(), self._spare - self._protected if self.entries else set()
         for path, entry in sorted(self.entries.items(), key=lambda item: -len(item[1].data)):
-            if (holders[entry.features] > 1).all():
+            if path not in self._protected and (holders[entry.features] > 1).all():
                 holders[entry.features] -= 1
-                redundant.append(path)
-        # Under a target's options, or without features, a file may only seem to add nothing.
-        is_narrowed = self._subject.options.keys() - set(DEFINING_OPTIONS)
-        spare = self._spare if self.entries and not is_narrowed else set()
-        doomed = {*redundant, *spare} - set(self._subject.seeds)
+                doomed.add(path)
         if len(doomed) < _WORTH_CULLING:
             return 0
         for path in doomed:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
+from covfuzz.errors import UsageError
 from covfuzz.execution.executor import Executor
 from covfuzz.grammar import Node
 from covfuzz.store.corpus import read_program
@@ -17,10 +18,18 @@ def recheck(executor: Executor, work: WorkFolder, records: Sequence[Record]) -> 
     """A verdict and a remark for each record, which is saved if it has become fixed or open."""
     target = executor.target
     for first in range(0, len(records), target.batch_size):
-        batch = records[first : first + target.batch_size]
-        trees = [read_program(target, work.input(record)) for record in batch]
-        for record, tree, outcome in zip(batch, trees, executor.check(trees), strict=True):
-            verdict, remark = _judge(executor, record, tree, outcome)
+        batch, trees, problems = records[first : first + target.batch_size], {}, {}
+        for record in batch:
+            try:
+                trees[record.id] = read_program(target, work.input(record))
+            except UsageError as error:
+                problems[record.id] = str(error)
+        outcomes = dict(zip(trees, executor.check(list(trees.values())), strict=True))
+        for record in batch:
+            if record.id in problems:
+                yield "unknown", problems[record.id]
+                continue
+            verdict, remark = _judge(executor, record, trees[record.id], outcomes[record.id])
             if verdict != "unknown" and (verdict == "fixed") != (record.fixed_in is not None):
                 record.fixed_in = target.compiler() if verdict == "fixed" else None
                 work.save(record)

@@ -135,7 +135,7 @@ class Supervisor:
 
     def _bury(self, connection: Connection) -> None:
         job = self._crew.jobs[connection]
-        has_unfinished_triage = self._books.ledger.release(job)
+        has_unfinished_triage = self._books.ledger.queue.release(job)
         self._books.pool.take_back(sorted(job.files))
         if notice := self._crew.bury(connection):
             self._books.note_restart(notice)

@@ -17,6 +17,7 @@ from covfuzz.execution.executor import Executor
 from covfuzz.execution.output import Output
 from covfuzz.execution.watchdog import Watchdog
 from covfuzz.grammar import Node, decode, encode, reduce
+from covfuzz.store.files import write_atomically
 from covfuzz.target import CANNOT_REPRODUCE, Deferred, Finding, Outcome
 
 _LONGEST_REDUCTION = 25.0
@@ -52,13 +53,13 @@ def triage(executor: Executor, task: Task, is_stopped: Callable[[], bool]) -> tu
         problem = files.message or files.summary
         files = {}
     confirmed = is_unconfirmable = False
-    if repeated and not is_stopped() and not problem:
+    if repeated and not is_stopped():
         fails, output = run_reproducer(executor, files, is_stopped)
         confirmed = bool(fails) and not _is_broken_script(output["stderr.txt"], finding)
         if fails is None and not is_stopped():
             executor.stop()
             shows = bool(_shown(executor, tree, finding))
-            confirmed, is_unconfirmable = shows and not output, shows and bool(output)
+            confirmed, is_unconfirmable = shows and not (output or problem), shows and bool(output or problem)
             output = output or executor.output()
         files = output | files
     is_finished = task.reduces and (confirmed or not is_stopped())
@@ -116,7 +117,7 @@ def run_reproducer(
     with tempfile.TemporaryDirectory(dir=executor.scratch, ignore_cleanup_errors=True) as name:
         folder = Path(name)
         for file, content in files.items():
-            (folder / file).write_text(content, errors="backslashreplace")
+            write_atomically(folder / file, content)
         # A reproducer must not depend on the fixed hash seed that covfuzz runs under.
         environment = {key: value for key, value in os.environ.items() if key != "PYTHONHASHSEED"}
         with closing(Output(folder)) as output:

@@ -5,7 +5,7 @@ import re
 import shlex
 import shutil
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,10 +14,12 @@ import click
 
 from covfuzz.cli.completion import complete_target
 from covfuzz.cli.target_options import TARGET_OPTIONS
+from covfuzz.errors import UsageError
 from covfuzz.target import Target
 
 if TYPE_CHECKING:
     from covfuzz.execution.executor import Executor
+    from covfuzz.grammar import Node
     from covfuzz.store.regressions import Committed
     from covfuzz.store.work import WorkFolder
 
@@ -120,12 +122,26 @@ class Chosen:
 
         return WorkFolder(root / self.target.name, self.target.extension)
 
-    def executor(self, timeout: float | None, memory: int) -> "Executor":
+    def executor(
+        self, timeout: float | None, memory: int, stored: Mapping[str, Any] | None = None
+    ) -> "Executor":
         from covfuzz.execution.executor import Executor, Limits
 
         self.target.compiler()
         self.target.prepare()
-        return Executor(self.target, Limits(timeout, memory))
+        return Executor(self.target, Limits(timeout, memory).over(stored or {}))
+
+
+def readable(target: Target, files: Sequence[Path], description: str) -> Iterator[tuple[Path, "Node"]]:
+    """The programs of a work folder, with progress. A file that is damaged or gone is named and skipped."""
+    from covfuzz.report.terminal import say, with_progress
+    from covfuzz.store.corpus import read_program
+
+    for path in with_progress(files, description):
+        try:
+            yield path, read_program(target, path)
+        except UsageError as error:
+            say(f"skipped {error}", aside=True)
 
 
 def target_command(**settings: Any) -> Callable[[Callable[..., None]], click.Command]:

@@ -1,12 +1,12 @@
 """The commands that work on a whole corpus: `cmin` and `coverage`."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import click
 
 from covfuzz.cli import common
 from covfuzz.errors import UsageError
-from covfuzz.grammar.grammar import read_text
 
 
 @common.target_command()
@@ -30,7 +30,7 @@ def cmin(
     """Merge the work corpus into the committed one: fewest and smallest entries, same coverage."""
     from covfuzz.campaign.minimize import cover, measure, union
     from covfuzz.execution.instrument import instrument
-    from covfuzz.report.terminal import say, with_progress
+    from covfuzz.report.terminal import say
     from covfuzz.targets import DEFINING_OPTIONS
 
     committed = chosen.committed(corpus)
@@ -38,20 +38,24 @@ def cmin(
     for other in others:
         if not chosen.work(other).corpus.files():
             raise UsageError(f"{other} has no corpus of {chosen.target.name}: give the work folder itself")
-    found = [path for root in (*others, work) for path in chosen.work(root).corpus.files()]
-    files = list({path.read_bytes(): path for path in [*found, *old]}.values())
+    by_content: dict[bytes, Path] = {}
+    for path in [*(path for root in (*others, work) for path in chosen.work(root).corpus.files()), *old]:
+        # A running campaign may cull it at any time.
+        with suppress(FileNotFoundError):
+            by_content[path.read_bytes()] = path
+    files = {path: content for content, path in by_content.items()}
     if not files:
         raise UsageError(f"no corpus in {work} or {committed.folder}: run `covfuzz fuzz {chosen.spec}` first")
     instrument(chosen.target)
     with chosen.executor(timeout, memory) as executor:
-        reached = measure(executor, with_progress(files, "Measuring"))
+        reached = measure(executor, common.readable(chosen.target, list(files), "Measuring"))
     if not any(reached.values()):
         raise UsageError(
             f"{chosen.spec} reports no features, so nothing tells entries apart: set its `instrument`"
         )
-    chosen_files = cover(reached, limit)
+    chosen_files = cover(reached, {path: len(content) for path, content in files.items()}, limit)
     # New entries first, so that an interruption loses no coverage.
-    kept = {path if path in old else committed.add(read_text(path, exactly=True)) for path in chosen_files}
+    kept = {path if path in old else committed.add(files[path].decode()) for path in chosen_files}
     is_narrowed = chosen.options.keys() - set(DEFINING_OPTIONS)
     for path in old:
         if path not in reached and path in files:
@@ -78,7 +82,7 @@ def cmin(
 def coverage(chosen: common.Chosen, data_file: Path | None, html: Path | None, work: Path) -> None:
     """Replay the work folder's corpus and findings under coverage.py, with branches and imports."""
     from covfuzz.report.coverage import replay_under_coverage, summarize
-    from covfuzz.report.terminal import say, with_progress
+    from covfuzz.report.terminal import say
     from covfuzz.store.files import visible
 
     target, folder = chosen.target, chosen.work(work)
@@ -89,7 +93,7 @@ def coverage(chosen: common.Chosen, data_file: Path | None, html: Path | None, w
     if not files:
         raise UsageError(f"no corpus in {folder.path}: run `covfuzz fuzz {chosen.spec}` first")
     data_file = data_file or folder.path / "coverage.sqlite"
-    measured = replay_under_coverage(target, with_progress(files, "Replaying"), data_file)
+    measured = replay_under_coverage(target, common.readable(target, files, "Replaying"), data_file)
     pages = html or folder.coverage_pages
     table = summarize(measured, target, folder, pages)
     say(f"{table}\nReplayed {len(files):,} programs. The data is in {data_file}")

@@ -87,7 +87,9 @@ def _recheck(rows: list["Listed"], timeout: float | None, memory: int) -> dict[P
 
     groups: dict[tuple[Path, str, str], list[Listed]] = {}
     for row in rows:
-        groups.setdefault((row.work.path, row.record.target, repr(row.record.options)), []).append(row)
+        groups.setdefault(
+            (row.work.path, row.record.target, f"{row.record.options} {row.record.limits}"), []
+        ).append(row)
     verdicts: dict[Path, dict[str, str]] = {}
     for group in groups.values():
         work, first = group[0].work, group[0].record
@@ -95,7 +97,7 @@ def _recheck(rows: list["Listed"], timeout: float | None, memory: int) -> dict[P
             stack.enter_context(work.locked())
             try:
                 chosen = common.Chosen(first.target, first.options).for_file(work.input(first))
-                executor = stack.enter_context(chosen.executor(timeout, memory))
+                executor = stack.enter_context(chosen.executor(timeout, memory, first.limits))
             except UsageError as error:
                 verdicts |= {row.folder: {"recheck": "unknown", "remark": str(error)} for row in group}
                 continue

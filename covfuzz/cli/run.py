@@ -3,6 +3,7 @@
 import json
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -43,10 +44,20 @@ def run(
     if not paths:
         raise UsageError(f"no programs in {committed.folder}: name the files to run")
     checked: list[tuple[Path, Node, Outcome]] = []
-    for taker, taken in chosen.by_target(paths):
+    groups: dict[str, tuple[common.Chosen, dict[str, Any], list[Path]]] = {}
+    for path in paths:
+        # A regression runs with the options and limits that it was found with.
+        options, limits = (record.options, record.limits) if (record := regressions.get(path)) else ({}, {})
+        options = options | chosen.options
+        key = f"{target.for_file(path).name} {options} {limits}"
+        if key not in groups:
+            configured = chosen if options == chosen.options else common.Chosen(chosen.spec, options)
+            groups[key] = configured.for_file(path), limits, []
+        groups[key][2].append(path)
+    for taker, limits, taken in groups.values():
         trees = [read_program(taker.target, path) for path in taken]
         outcomes: list[Outcome] = []
-        with taker.executor(timeout, memory) as executor:
+        with taker.executor(timeout, memory, limits) as executor:
             for first in with_progress(range(0, len(trees), taker.target.batch_size), "Running batches"):
                 outcomes += executor.check(trees[first : first + taker.target.batch_size])
         checked += zip(taken, trees, outcomes, strict=True)

@@ -31,6 +31,8 @@ def subjects(
         committed = member.committed(corpus)
         for taker, own in member.by_target(taken) or [(member, [])]:
             target = taker.target
+            for notice in target.language.notices:
+                say(notice, aside=True)
             for path in own:
                 if problem := check_seed(target, path):
                     say(f"Using a seed as text, since it does not parse: {problem}", aside=True)

@@ -9,7 +9,7 @@ import select
 import shutil
 import signal
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from multiprocessing.connection import Pipe
 from pathlib import Path
@@ -40,6 +40,13 @@ class Limits:
     timeout: float | None = None
     """CPU seconds for one program, in place of the target's own."""
     memory_mb: int = DEFAULT_MEMORY_MB
+
+    def changed(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if value != getattr(Limits, name)}
+
+    def over(self, stored: Mapping[str, Any]) -> Limits:
+        """Those with which a hang or a lack of memory was found, where these are just the defaults."""
+        return Limits(**{**stored, **self.changed()})
 
 
 class Ran(NamedTuple):

@@ -12,8 +12,7 @@ import coverage
 from covfuzz.errors import UsageError
 from covfuzz.execution.executor import Executor, Limits
 from covfuzz.execution.instrument import import_again, location
-from covfuzz.grammar import encode
-from covfuzz.store.corpus import read_program
+from covfuzz.grammar import Node, encode
 from covfuzz.store.files import write_json
 from covfuzz.store.work import WorkFolder
 from covfuzz.target import Target
@@ -23,7 +22,9 @@ _IMPORT_SECONDS = 120
 _PROGRAMS_PER_SAVE = 100
 
 
-def replay_under_coverage(target: Target, files: Iterable[Path], data_file: Path) -> coverage.Coverage:
+def replay_under_coverage(
+    target: Target, programs: Iterable[tuple[Path, Node]], data_file: Path
+) -> coverage.Coverage:
     """Measure the branches of every package that the target instruments a part of, imports included."""
     if not target.instrument:
         raise UsageError(f"{target.name} runs no Python code that coverage.py could measure")
@@ -40,11 +41,11 @@ def replay_under_coverage(target: Target, files: Iterable[Path], data_file: Path
             if was_imported:
                 executor.call(_import_again, Path.cwd(), timeout=_IMPORT_SECONDS)
                 executor.stop()
-            for number, path in enumerate(files):
+            for number, (path, tree) in enumerate(programs):
                 # An executor that dies takes its unsaved data along, and only a finding should kill it.
                 if number % _PROGRAMS_PER_SAVE == 0 or path.parent.parent.name == "findings":
                     executor.call(_save)
-                executor.run(encode(target.language.start, read_program(target, path)))
+                executor.run(encode(target.language.start, tree))
             executor.call(_save)
         measuring.stop()
         measuring.save()

@@ -40,7 +40,7 @@ class Listed:
             **{f"muted: {mute.reason}": True for mute in self.mutes[:1]},
             f"fixed in {record.fixed_in}" if record.fixed_in else "fixed": record.fixed_in is not None,
             "flaky": record.flaky,
-            "unconfirmed: its reproducer cannot run here": record.is_unconfirmable,
+            "unconfirmed: no reproducer runs here": record.is_unconfirmable,
             "not yet reduced": not record.reduced,
         }
         return [mark for mark, applies in marks.items() if applies]

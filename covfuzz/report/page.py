@@ -67,7 +67,8 @@ def _finding(row: Listed, page: Path, program: str) -> dict[str, Any]:
         names, file = sorted(path.name for path in folder.iterdir()), row.work.input(record)
         with file.open(errors="backslashreplace") as opened:
             text = opened.read(_MOST_CHARACTERS * 2)
-        commands = [f"{program} {shlex.join(['run', record.target, str(file), *_flags(record.options)])}"]
+        words = ["run", record.target, str(file), *_flags(record.options | record.limits)]
+        commands = [f"{program} {shlex.join(words)}"]
     for script, interpreter in (("repro.py", shlex.quote(sys.executable)), ("repro.sh", "sh")):
         if script in names:
             commands.append(f"(cd {shlex.quote(str(folder))} && {interpreter} {script})  # without covfuzz")
@@ -79,7 +80,7 @@ def _flags(options: dict[str, Any]) -> list[str]:
     flags = []
     for name, given in options.items():
         for value in given if isinstance(given, list | tuple) else [given]:
-            flags += [f"--{name.replace('_', '-')}", *[str(value)] * (value is not True)]
+            flags += [f"--{name.removesuffix('_mb').replace('_', '-')}", *[str(value)] * (value is not True)]
     return flags
 
 

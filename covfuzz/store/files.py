@@ -30,7 +30,7 @@ def visible(folder: Path, pattern: str = "*") -> list[Path]:
 
 
 def write_json(path: Path, fields: dict[str, Any], indent: int | None = 2) -> None:
-    write_atomically(path, json.dumps({"format": FORMAT, **fields}, indent=indent) + "\n")
+    write_atomically(path, json.dumps({"format": FORMAT, **fields}, indent=indent, default=repr) + "\n")
 
 
 def read_json(path: Path) -> dict[str, Any]:
@@ -46,3 +46,7 @@ def read_json(path: Path) -> dict[str, Any]:
     if version != FORMAT:
         raise UsageError(f"{path}: has format {version}, and this covfuzz reads {FORMAT}: upgrade covfuzz")
     return dict(fields)
+
+
+def last_line(log: Path) -> str:
+    return log.read_text(errors="replace").strip().rpartition("\n")[2]

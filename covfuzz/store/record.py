@@ -27,9 +27,11 @@ class Record:
     confirmed: bool = False
     """It failed again in a fresh process: by its reproducer, if the target writes one."""
     is_unconfirmable: bool = False
-    """It fails again in a fresh executor, but its reproducer cannot tell on this machine."""
+    """It fails again in a fresh executor, but it has no reproducer that can tell on this machine."""
     merged: list[str] = field(default_factory=list)
     """The ids of findings that turned out to be this one."""
+    limits: dict[str, Any] = field(default_factory=dict)
+    """For a hang or a lack of memory, the limits that were not the defaults."""
     hits_from: dict[str, int] = field(default_factory=dict)
     """By their place, the hits that came from the findings of other work folders."""
     fixed_in: str | None = None

@@ -3,6 +3,7 @@ import pytest
 import covfuzz
 from covfuzz.campaign.ledger import Ledger
 from covfuzz.campaign.messages import Failure, Subject, Triaged
+from covfuzz.execution.executor import Limits
 from covfuzz.grammar import encode
 from covfuzz.store.work import WorkFolder
 
@@ -13,14 +14,14 @@ def report(calc, tmp_path):
     operators = {"add", "multiply", "subtract"}
     target = covfuzz.Target(calc, str, traits=lambda tree: {node.kind for node in tree.walk()} & operators)
     work = WorkFolder(tmp_path, "txt")
-    ledger = Ledger(Subject(target, work, "calc"), work.set_aside)
+    ledger = Ledger(Subject(target, work, "calc"), Limits(), work.set_aside)
 
     def data(expression):
         return encode(calc.start, calc.parse(f"print {expression};"))
 
-    def report(finding, expression, reduces_to=None, confirms=True):
+    def report(finding, expression, reduces_to=None, confirms=True, may_reduce=True):
         ledger.add(Failure(data(expression), finding))
-        while tasks := ledger.tasks("worker", may_reduce=True):
+        while tasks := ledger.tasks("worker", may_reduce):
             for task in tasks:
                 result = data(reduces_to) if task.reduces and reduces_to else task.data
                 ledger.update(
@@ -58,3 +59,10 @@ def test_traits_tell_vague_findings_apart(report):
     assert report(wrong, "1 + 2 * 3 - 4") == [2]
     assert report(wrong, "1 - 2") == [1, 2]
     assert report(wrong, "5 * 6", reduces_to="5 * 6") == [1, 3]
+
+
+def test_another_bug_is_not_lost_behind_a_finding_that_waits_for_its_reduction(report):
+    wrong = covfuzz.Finding("wrong-result", "fold", "")
+    for expression, hits in [("1 + 2", 1), ("3 * 4", 2), ("5 - 6 + 7", 3), ("8 - 9", 4)]:
+        assert report(wrong, expression, may_reduce=False) == [hits]
+    assert report(wrong, "1 + 1") == [1, 1, 3]

@@ -8,15 +8,12 @@ from covfuzz.campaign.minimize import cover, union
 def test_the_cover_is_whole_and_has_nothing_to_spare(tmp_path_factory, sets):
     folder = tmp_path_factory.mktemp("cover")
     reached = {folder / str(number): bits for number, bits in enumerate(sets)}
-    for path in reached:
-        path.touch()
-    chosen = cover(reached)
+    chosen = cover(reached, dict.fromkeys(reached, 1))
     assert union(map(reached.get, chosen)) == union(sets)
     for path in chosen:
         assert union(reached[other] for other in chosen if other != path) != union(sets)
 
 
 def test_of_equal_entries_the_smaller_stays(tmp_path):
-    (tmp_path / "a").write_text("long")
-    (tmp_path / "b").write_text("s")
-    assert cover({tmp_path / "a": 3, tmp_path / "b": 3}) == [tmp_path / "b"]
+    sizes = {tmp_path / "a": 4, tmp_path / "b": 1}
+    assert cover(dict.fromkeys(sizes, 3), sizes) == [tmp_path / "b"]

@@ -39,6 +39,9 @@ def test_several_targets_share_one_job(campaigns, covfuzz):
 
 
 def test_a_turn_ends_and_the_next_target_gets_the_job(campaigns):
-    result = campaigns.run("faulty_harness.py:stalled,faulty_harness.py:faulty", "--time", "3s", "--jobs", 1)
-    assert all(part["execs"] for part in result["targets"])
-    assert len(result["targets"]) == 2
+    campaign = campaigns.start(
+        "faulty_harness.py:stalled,faulty_harness.py:faulty", "--time", 50, "--jobs", 1
+    )
+    campaigns.until(lambda: campaigns.runs("faulty"))
+    campaign.terminate()
+    assert [part["execs"] > 0 for part in campaigns.finish(campaign)["targets"]] == [True, True]

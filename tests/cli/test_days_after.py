@@ -74,3 +74,25 @@ def test_cmin_that_is_interrupted_as_it_writes_loses_no_coverage(covfuzz, folder
     assert [path.name for path in committed.glob("*.calc")] == ["long.calc"]
     covfuzz("cmin", TARGET)
     assert [path.read_text() for path in committed.glob("*.calc")] == ["let a = 1;"]
+
+
+def test_a_hang_is_rechecked_under_the_timeout_that_found_it(covfuzz, folder):
+    (folder / "calc_compiler.py").write_text(
+        "from time import process_time as now\nRefusal = EOFError\n"
+        "def compile_text(text):\n    end = now() + 1\n    while now() < end: pass\n"
+    )
+    (folder / "seed.calc").write_text("")
+    covfuzz("fuzz", TARGET, "seed.calc", "--runs", 1, "--jobs", 1, "--timeout", 0.1)
+    covfuzz("fuzz", TARGET, "--runs", 0)
+    [row] = json.loads(covfuzz("findings", "--recheck", "--json").stdout)
+    assert (row["kind"], row["recheck"], row["new"]) == ("hang", "open", True)
+    assert "--timeout 0.1" in (folder / ".covfuzz/report.html").read_text()
+
+
+def test_a_defect_in_a_hook_costs_only_the_reduction(covfuzz, folder):
+    with (folder / "calc_harness.py").open("a") as harness:
+        harness.write("calc.shortcuts = lambda tree, finding: 1 / 0\n")
+    (folder / "seed.calc").write_text("{ { } }")
+    result = json.loads(covfuzz("fuzz", TARGET, "seed.calc", "--runs", 1, "--jobs", 1, "--json").stdout)
+    assert (result["harness_errors"], result["restarts"]) == (1, 0)
+    assert [(row["confirmed"], row["flaky"]) for row in result["findings"]] == [(False, False)]

@@ -1,6 +1,7 @@
 import ctypes
 import os
 import signal
+import subprocess
 import sys
 import time
 
@@ -112,15 +113,28 @@ def burn(seconds):
 
 
 def test_a_target_that_is_starved_of_cpu_does_not_hang(calc):
-    """It is busy for half its timeout, spread over ten timeouts on the clock."""
+    """It gets a thousandth of a core until the other process ends, ten timeouts later."""
+    core = min(os.sched_getaffinity(0))
+    spin = f"import os, time; os.sched_setaffinity(0, [{core}]); print(); end = time.time() + 1.5\n"
 
     def run(text):
-        for _ in range(5):
-            burn(0.015)
-            time.sleep(0.3)
+        os.sched_setaffinity(0, [core])
+        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+        burn(0.03)
 
-    with Executor(covfuzz.Target(calc, run), Limits(timeout=0.15)) as executor:
-        assert executor.check([calc.parse("print 1;")])[0].label == "ok"
+    command = [sys.executable, "-uc", spin + "while time.time() < end: pass"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as other:
+        other.stdout.readline()
+        with Executor(covfuzz.Target(calc, run), Limits(timeout=0.15)) as executor:
+            assert executor.check([calc.parse("print 1;")])[0].label == "ok"
+
+
+def test_a_target_that_polls_for_ever_hangs(calc):
+    def run(text):
+        while True:
+            time.sleep(0.01)
+
+    assert check(calc, covfuzz.Target(calc, run), 1)[0].label == "hang"
 
 
 def test_each_part_of_a_long_run_can_have_its_own_time(calc):

@@ -49,6 +49,7 @@ class Deputy:
         """What the worker has yet to hear."""
         self._is_waiting = self._is_done = False
         self._origins: dict[Path, Path] = {}
+        self._signatures: set[str] = set()
         self._reported_cpu = 0.0
 
     def serve(self) -> None:
@@ -94,6 +95,12 @@ class Deputy:
                     break
                 report: Report = self._worker.recv()
                 self._is_waiting, self._is_done = True, self._is_done or report.is_done
+                if report.failures or report.triaged:
+                    WorkFolder(self._folder).require_room()
+                is_urgent |= any(
+                    failure.finding.signature not in self._signatures for failure in report.failures
+                )
+                self._signatures.update(failure.finding.signature for failure in report.failures)
                 harvest.report.add(self._with_origins(report))
                 if is_urgent or report.triaged or report.is_done or time.monotonic() > deadline:
                     break
@@ -124,7 +131,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="covfuzz-") as folder, suppress(EOFError, ConnectionError):
         try:
             Deputy(station.recv(), station, Path(folder)).serve()
-        except UsageError as error:
+        except (EOFError, ConnectionError):
+            raise
+        except (UsageError, OSError) as error:
             station.send(Harvest(has_left=True, refusal=str(error)))
         finally:
             process.end_orphans()
