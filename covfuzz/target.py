@@ -15,6 +15,7 @@ from typing import Any, Literal, get_args
 import lark
 
 from covfuzz.grammar import Grammar, Node, bind, is_verbatim
+from covfuzz.grammar.trial import load_by_trial
 
 Kind = Literal[
     "wrong-result",
@@ -253,7 +254,8 @@ class Target:
         if isinstance(self.grammar, Grammar):
             return self.grammar
         if isinstance(self.grammar, str | os.PathLike):
-            return Grammar.load(Path(self.grammar), self.names, self.start)
+            load = Grammar.load if self.takes_tree else load_by_trial
+            return load(Path(self.grammar), self.names, self.start)
         return Grammar(self.grammar, self.names, start=self.start)
 
     def for_file(self, path: Path) -> Target:
