@@ -59,9 +59,8 @@ replay: $(TESTED) ## Replay the corpus and the regressions of every target
 test: $(TESTED) ## Run the tests, the replay among them
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile $(ARGS)
 
-bench: $(READY) ## Measure the batched builds beside DaCe's own, and how many programs are accepted
-	$(BIN)/python benchmarks/dace_speed.py
-	$(BIN)/python benchmarks/dace_acceptance.py
+bench: $(TESTED) $(READY)-bench ## Measure every figure over three seeds, in hours. ARGS=--quick takes minutes
+	$(BIN)/python benchmarks/run.py $(ARGS)
 
 lint: $(READY) ## Run ruff, mypy and import-linter
 	$(BIN)/ruff check .

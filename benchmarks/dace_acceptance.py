@@ -6,6 +6,7 @@ import tempfile
 from collections import Counter
 
 import click
+from figures import report
 
 from covfuzz import Finding, Rejected
 from covfuzz.grammar import Generator, Mutator
@@ -23,7 +24,9 @@ def verdict(target, tree):
 @click.command(help=__doc__)
 @click.option("--count", default=300)
 @click.option("--seed", default="1")
-def main(count, seed):
+@click.option("--quick", is_flag=True)
+def main(count, seed, quick):
+    count = 20 if quick else count
     target, rng = load_target("validate"), random.Random(seed)
     generator = Generator(target.language, rng, {**target.weights, "fault": 0}, target.size)
     mutator, fresh, mutated = Mutator(generator), Counter(), Counter()
@@ -37,7 +40,8 @@ def main(count, seed):
                 target.make_valid(tree)
             mutated[verdict(target, tree)] += 1
             mutator.learn(paid=False)
-    click.echo(f"accepted: {fresh['accepted'] / count:.1%} fresh, {mutated['accepted'] / count:.1%} mutated")
+    report("validate: percent accepted, as generated", 100 * fresh["accepted"] / count)
+    report("validate: percent accepted, after 20 mutations", 100 * mutated["accepted"] / count)
 
     missing = set(target.language.productions)
     for each in map(load_target, ("validate", "transform", "roundtrip", "compile")):

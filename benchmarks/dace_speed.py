@@ -11,6 +11,7 @@ from itertools import islice
 
 import click
 import numpy as np
+from figures import report
 from numpy.lib.stride_tricks import as_strided
 
 from covfuzz import Finding, Rejected
@@ -56,7 +57,9 @@ def check_with_stock(tree):
 @click.option("--count", default=96, help="Programs for covfuzz.")
 @click.option("--stock", default=8, help="How many of them, evenly spread, also go through the stock build.")
 @click.option("--seed", default="1")
-def main(count, stock, seed):
+@click.option("--quick", is_flag=True)
+def main(count, stock, seed, quick):
+    count, stock = (16, 1) if quick else (count, stock)
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         target = load_target("compile")
@@ -73,7 +76,7 @@ def main(count, stock, seed):
         for tree in sample:
             check_with_stock(tree)
         theirs = len(sample) / (cpu_seconds() - started)
-    click.echo(f"{target.compiler()}: covfuzz {ours:.1f}, stock {theirs:.2f}, ratio {ours / theirs:.1f}")
+    report(f"compile, {target.compiler()}: checked programs per CPU second", ours, theirs, "the stock build")
 
 
 if __name__ == "__main__":

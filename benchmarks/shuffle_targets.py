@@ -1,4 +1,4 @@
-"""Variants of the `shuffle` target for `shuffle_campaign.py`."""
+"""Variants of the `shuffle` target for `shuffle_speed.py`."""
 
 import os
 import time
