@@ -77,6 +77,11 @@ def test_unspecified_contents_are_not_compared(iree, program):
     )
 
 
+def test_names_do_not_clash_with_those_of_constants(iree, program):
+    body = "arg %c0[2] %true = insert(1, %c0[0]) %row = select(true, %true, %c0) return(%row)"
+    assert verdict(iree, program(body)) == Reached()
+
+
 def test_a_refusal_is_a_rejection(iree, program):
     rejection = verdict(
         iree, program("arg %a[2] let %r = for 2(%b = %a) { %c = clone(%b) yield(%c) } return(%r)")

@@ -1,7 +1,7 @@
 """Types a tree, statement by statement. Repair is the same walk: it drops a statement that nothing fits."""
 
+import re
 from math import prod
-from typing import Any
 
 from covfuzz.grammar import Node
 from covfuzz.targets.mlir.language import regions, vector
@@ -13,8 +13,9 @@ from covfuzz.targets.mlir.language.scope import Misfit, Scope, read_number, whol
 from covfuzz.targets.mlir.language.typing_rules import build_operation
 from covfuzz.targets.mlir.language.values import Counter, Type, Value
 
-MOST_STEPS = 20_000
+_MOST_STEPS = 20_000
 _MOST_STEPS_IN_REPAIR = 150
+_WRITERS_NAME = re.compile(r"%(c\d+|true|false)")
 
 
 def build(tree: Node) -> Program:
@@ -67,8 +68,8 @@ class _Builder:
         return built
 
     def _statement(self, scope: Scope, node: Node) -> tuple[list[Value], Operation]:
-        if self._steps >= (_MOST_STEPS_IN_REPAIR if self._repairs else MOST_STEPS):
-            raise Misfit(_first_name(node), f"comes after {MOST_STEPS} steps: take fewer trips")
+        if self._steps >= (_MOST_STEPS_IN_REPAIR if self._repairs else _MOST_STEPS):
+            raise Misfit(_first_name(node), f"comes after {_MOST_STEPS} steps: take fewer trips")
         first, *rest = node.children
         if node.kind == "print_element":
             operation: Operation = vector.PrintElement(scope.place(first, rest[0]))
@@ -188,10 +189,8 @@ class _Builder:
 
     def _define(self, scope: Scope, definition: Node, type_: Type) -> Value:
         name = definition.children[0]
-        # The writer's own constants have names like %c0.
-        value = scope.values[name] = Value(
-            self._unique(name.replace("%c", "%c_") if name[2:] else name), type_
-        )
+        is_taken = _WRITERS_NAME.fullmatch(name)
+        value = scope.values[name] = Value(self._unique(f"{name}_" if is_taken else name), type_)
         self.mentions.append((definition, value))
         return value
 
@@ -201,5 +200,6 @@ class _Builder:
         return name
 
 
-def _first_name(node: Node) -> Any:
-    return next(part.children[0] for part in node.walk() if part.production.uses or part.production.defines)
+def _first_name(node: Node) -> str:
+    name: str = next(p.children[0] for p in node.walk() if p.production.uses or p.production.defines)
+    return name
