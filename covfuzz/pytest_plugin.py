@@ -5,13 +5,14 @@ import os
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import chdir, suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
 
 import pytest
 
 from covfuzz.errors import UsageError
-from covfuzz.execution.executor import Executor
+from covfuzz.execution.executor import Executor, Limits
 from covfuzz.grammar import Node
 from covfuzz.store.corpus import read_program
 from covfuzz.store.files import visible
@@ -19,7 +20,6 @@ from covfuzz.store.record import Record
 from covfuzz.target import Outcome, Target
 from covfuzz.targets import BUILT_IN, corpus_folder, load_target, shipped_corpus
 
-_MOST_AT_ONCE = 200
 _RECORD_SUFFIX = ".outcome"
 
 
@@ -78,6 +78,11 @@ def _record(path: Path) -> Record:
     return Record.load(path.with_suffix(_RECORD_SUFFIX))
 
 
+def _limits(path: Path) -> Limits:
+    """A hang or a lack of memory shows only under the limits that it was found with."""
+    return Limits().over(_record(path).limits) if path.parent.name == "regressions" else Limits()
+
+
 class _Replayer:
     def __init__(self, spec: str, options: Mapping[str, Any], here: Path, expects_bugs: bool) -> None:
         self._spec, self._options, self._expects_bugs = spec, options, expects_bugs
@@ -113,7 +118,7 @@ class _Replayer:
             return f"{path} holds no programs: `covfuzz cmin` and `covfuzz keep` put them there"
         target = self._target(path)
         if path not in self._results:
-            self._run(target, self._upcoming(target, path, request))
+            self._run(target, list(islice(self._upcoming(path, request), target.batch_size)))
         if isinstance(result := self._results.pop(path), UsageError):
             raise result
         tree, outcome = result
@@ -130,25 +135,21 @@ class _Replayer:
             return failure
         bug = f"the {record.finding.kind} in {record.finding.culprit}"
         if compiler == record.compiler:
-            return (
-                f"{bug} is gone, and the outcome is {outcome.label}. If it was fixed, move {path} up a folder"
-            )
+            return f"{bug} is gone, and the outcome is {outcome.label}. If fixed, move {path} up a folder"
         warnings.warn(f"{bug} of {record.compiler} does not show in {compiler}", stacklevel=1)
         return ""
 
-    def _upcoming(self, target: Target, path: Path, request: pytest.FixtureRequest) -> list[Path]:
-        """This file and the next selected ones, since some checks are only quick in batches."""
-        items = request.session.items
-        cases = (
-            item.callspec.params for item in items[items.index(request.node) :] if hasattr(item, "callspec")
-        )
-        paths = dict.fromkeys([path, *(case["path"] for case in cases if case.get("replayer") is self)])
-        pending = []
-        for other in paths:
-            # Another file's problem is reported with its own case.
-            with suppress(UsageError, pytest.skip.Exception):
-                pending += [other] if other not in self._results and self._target(other) is target else []
-        return pending[:_MOST_AT_ONCE]
+    def _upcoming(self, path: Path, request: pytest.FixtureRequest) -> Iterator[Path]:
+        """This file and the next selected ones that run alike. Some checks are only quick in batches."""
+        yield path
+        items, target, limits = request.session.items, self._target(path), _limits(path)
+        for item in items[items.index(request.node) + 1 :]:
+            case = item.callspec.params if hasattr(item, "callspec") else {}
+            if case.get("replayer") is self and case["path"] not in self._results:
+                # Another file's problem is reported with its own case.
+                with suppress(UsageError, pytest.skip.Exception):
+                    if self._target(case["path"]) is target and _limits(case["path"]) == limits:
+                        yield case["path"]
 
     def _run(self, target: Target, paths: list[Path]) -> None:
         trees = {}
@@ -159,6 +160,6 @@ class _Replayer:
                 self._results[path] = error
         with chdir(self._home):
             target.prepare()
-        with Executor(target) as executor:
+        with Executor(target, _limits(paths[0])) as executor:
             outcomes = executor.check(list(trees.values()))
         self._results |= zip(trees, zip(trees.values(), outcomes, strict=True), strict=True)
