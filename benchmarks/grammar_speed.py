@@ -7,7 +7,9 @@ rounds, so that a busy machine slows them alike, and each figure is the median o
 """
 
 import copy
+import gc
 import importlib
+import itertools
 import json
 import random
 import statistics
@@ -35,7 +37,7 @@ JSON_SIZE = 24
 def covfuzz_makers():
     grammar = Grammar.load(GRAMMARS / "json.lark")
     generator = Generator(grammar, random.Random(0), size=JSON_SIZE)
-    sentences, mutator, rng = Sentences(generator), Mutator(generator), random.Random(1)
+    sentences, mutator = Sentences(generator), Mutator(generator)
 
     def generate():
         _, text = sentences.spelled()
@@ -43,24 +45,26 @@ def covfuzz_makers():
         return text
 
     def mutate():
-        parent = rng.choice(parents)
-        text, misread = grammar.speller.checked(mutator.mutant(parent))
+        parent, known = next(turns)
+        text, misread = grammar.speller.checked(mutator.mutant(parent), known)
         mutator.learn(paid=False)
         return text if misread is None else mutate()
 
-    parents = [Indexed(grammar.parse(generate())) for _ in range(PARENTS)]
+    # A campaign prepares each parent once in the same way.
+    trees = [grammar.parse(generate()) for _ in range(PARENTS)]
+    turns = itertools.cycle([(Indexed(tree), grammar.speller.texts_of_parts(tree)) for tree in trees])
     return generate, mutate
 
 
-def grammarinator_makers(folder, depth):
-    from grammarinator.runtime import Individual, RuleSize
+def grammarinator_makers(folder):
+    from grammarinator.runtime import Individual
     from grammarinator.tool import GeneratorTool
 
     process = [sys.executable, "-m", "grammarinator.process", str(GRAMMARS / "Json.g4"), "-o", folder]
     subprocess.run(process, check=True)
     sys.path.insert(0, folder)
     factory = importlib.import_module("JsonGenerator").JsonGenerator
-    tool = GeneratorTool(factory, out_format="", rule="start", limit=RuleSize(depth=depth))
+    tool = GeneratorTool(factory, out_format="", rule="start")
     # Its mutators work in place. Keeping a parent intact, which a campaign must do, is left out of its time.
     parents = [tool.generate() for _ in range(PARENTS)]
     spare = []
@@ -122,13 +126,15 @@ def is_json(text):
 
 @click.command()
 @click.option("--rounds", default=7)
-@click.option("--depth", default=6, help="grammarinator's limit.")
-def main(rounds, depth):
+def main(rounds):
+    # As in a campaign.
+    gc.set_threshold(20_000)
+
     def times(count, make):
         return lambda: [make() for _ in range(count)]
 
     with tempfile.TemporaryDirectory() as folder:
-        peer_generate, peer_mutate, restock = grammarinator_makers(folder, depth)
+        peer_generate, peer_mutate, restock = grammarinator_makers(folder)
     generate, mutate = covfuzz_makers()
     batches = {
         "covfuzz generate": times(6000, generate),

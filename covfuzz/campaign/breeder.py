@@ -1,17 +1,19 @@
 """Makes the next program: a new one, a mutant, a cross or an edit, in the shares that have lately paid."""
 
+import math
 import random
 from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
-from covfuzz.grammar import Generator, Grammar, Mutator, Node, decode
+from covfuzz.grammar import Generator, Grammar, Mutator, Node, decode, encode
 from covfuzz.grammar.editor import Editor
 from covfuzz.grammar.mutator import Choices
 from covfuzz.grammar.places import Indexed
+from covfuzz.grammar.printer import Known
 from covfuzz.grammar.sentences import Sentences
 from covfuzz.grammar.tree import nodes_of
-from covfuzz.grammar.verbatim import EDITED, verbatim
+from covfuzz.grammar.verbatim import EDITED, is_verbatim, verbatim
 from covfuzz.target import Target
 
 _SHARES = {"generate": 0.2, "mutate": 0.6, "cross": 0.2}
@@ -22,6 +24,7 @@ _MOST_GROWTH = 2
 _ATTEMPTS = 4
 _MOST_CACHED_BYTES = 400_000
 _FEWEST_CACHED = 4
+_SHORT_FOR_EARLEY = 200
 
 
 class Recipe(NamedTuple):
@@ -29,6 +32,8 @@ class Recipe(NamedTuple):
 
     way: str
     choices: Choices
+    sent: tuple[str, Node] | None = None
+    """The text that went in place of a tree, and that tree."""
 
 
 class _Parent:
@@ -44,6 +49,10 @@ class _Parent:
     def indexed(self) -> Indexed | None:
         tree = None if self.program.production is EDITED else self._grammar.derivation(self.program)
         return Indexed(tree) if tree else None
+
+    @cached_property
+    def known(self) -> Known:
+        return self._grammar.speller.texts_of_parts(self.indexed.tree) if self.indexed else {}
 
     @cached_property
     def reads_back(self) -> bool:
@@ -64,8 +73,9 @@ class Breeder:
         # A language that repairs or reads its own trees sees to it that they can be stored.
         self._checks = not (target.takes_tree and (target.repair or target.read))
         self._sentences = Sentences(self._generator)
-        # That saves encoding, decoding and printing again. The few that are kept are quick to parse.
-        self._sends_text = not target.takes_tree and self._grammar.algorithm == "lalr"
+        is_quick_to_parse = self._grammar.algorithm == "lalr"
+        self._longest_sent = -1 if target.takes_tree else math.inf if is_quick_to_parse else _SHORT_FOR_EARLEY
+        """Sending the text saves encoding, decoding and printing again, but what is kept must be parsed."""
         self._is_changed_later = bool(target.repair or self._grammar.has_names)
         self._shares = {way: share for way, share in _SHARES.items() if target.generates or way != "generate"}
         self._uses = dict.fromkeys([*_SHARES, "edit"], 50.0)
@@ -92,8 +102,8 @@ class Breeder:
             way, program, text = self._tree(other)
         if is_edited and (text := text or self._repaired_text(program)) is not None:
             way, program = "edit", verbatim(self._editor.edit(text, other.text if other else ""), EDITED)
-        elif text is not None and self._sends_text:
-            program = verbatim(text)
+        elif text is not None and len(text) <= self._longest_sent and not is_verbatim(program):
+            return verbatim(text), Recipe(way, self._mutator.take_choices(), (text, program))
         return program, Recipe(way, self._mutator.take_choices())
 
     def learn(self, recipe: Recipe, paid: bool) -> None:
@@ -102,6 +112,9 @@ class Breeder:
         self._uses[recipe.way] = self._uses[recipe.way] * _MEMORY + 1
         self._wins[recipe.way] = self._wins[recipe.way] * _MEMORY + paid
         self._mutator.credit(recipe.choices, paid)
+        if paid and recipe.sent:
+            text, tree = recipe.sent
+            self._read(encode(self._grammar.start, verbatim(text))).indexed = Indexed(tree)
 
     def _read(self, data: bytes) -> _Parent:
         parent = self._parents.pop(data, None)
@@ -155,7 +168,7 @@ class Breeder:
                 continue
             if not (self._checks and parent.reads_back):
                 return tree, None
-            text, misread = self._grammar.speller.checked(tree)
+            text, misread = self._grammar.speller.checked(tree, parent.known)
             if misread is None:
                 return tree, text
         return None

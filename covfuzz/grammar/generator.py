@@ -23,7 +23,7 @@ _NAME_POOL = 3
 _SWARM_LENGTH = 16
 _SWARM_FACTORS = (0.15, 1.0, 1.0, 1.0, 1.0, 3.0)
 _TOKEN_POOL = 1024
-_TOKEN_DRAWS = _TOKEN_POOL + 48
+_TOKEN_DRAWS = _TOKEN_POOL + 24
 """Drawing and checking a token costs as much as ten nodes, so most come from a slowly renewed pool."""
 _STRETCHES = (0.33, 0.33, 0.5, 0.8)
 """The chances that a repeat inside a token goes on."""

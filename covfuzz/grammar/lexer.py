@@ -1,7 +1,8 @@
 """Keeps printed tokens apart, and checks that a text lexes back to the tokens that were meant."""
 
 from collections.abc import Iterable, Sequence
-from itertools import repeat
+from itertools import accumulate, repeat
+from operator import call, itemgetter, methodcaller
 from typing import Any
 
 import lark
@@ -53,6 +54,12 @@ class Lexer:
         self, text: str, tokens: list[str], names: list[str], places: list[Scanner]
     ) -> int | None:
         """The number of the first token that the lexer would not give back."""
+        if self.is_dynamic and not self.gaps:
+            # Each token must end where the next starts. This takes no step in Python for each.
+            ends = list(accumulate(map(len, tokens)))
+            matches = list(map(call, map(itemgetter(0), places), repeat(text), [0, *ends]))
+            if all(matches) and list(map(methodcaller("end"), matches)) == ends:
+                return None
         position = 0
         for number, (token, name, place) in enumerate(zip(tokens, names, places, strict=False)):
             found = place.match(text, position)

@@ -15,6 +15,9 @@ from covfuzz.grammar.tree import Node, Site, copy_of, fits, nodes_of, rebuilt, s
 
 _ATTEMPTS = 12
 _STACKED = (1, 1, 2, 3)
+_STACKED_IF_SMALL = (1, 1, 1, 1, 2)
+_SMALL = 40
+"""Three changes would leave little of a parent with fewer nodes than this."""
 _REWEIGH_EVERY = 64
 _LONGEST_NUMBER = 100
 
@@ -27,19 +30,20 @@ class Mutator:
     def __init__(self, generator: Generator, mutate_bytes: Callable[[bytes], bytes] | None = None) -> None:
         self._generator, self._mutate_bytes = generator, mutate_bytes
         self._draw = generator.rng.random
-        self._operators: list[tuple[Callable[[Site], bool], type, float]] = [
-            (self._regenerate, Rule, 3),
-            (self._switch, Rule, 3),
-            (self._wrap, Rule, 1.5),
-            (self._unwrap, Rule, 1),
-            (self._insert, Repeat, 4),
-            (self._delete, Repeat, 2),
-            (self._repeat, Repeat, 1),
-            (self._swap, Repeat, 0.7),
-            (self._retoken, Terminal, 3),
+        # Each with the kind of slot that it takes, the fewest items or children there, and its weight.
+        self._operators: list[tuple[Callable[[Site], bool], type, int, float]] = [
+            (self._regenerate, Rule, 0, 3),
+            (self._switch, Rule, 0, 3),
+            (self._wrap, Rule, 0, 1.5),
+            (self._unwrap, Rule, 1, 1),
+            (self._insert, Repeat, 0, 4),
+            (self._delete, Repeat, 1, 2),
+            (self._repeat, Repeat, 1, 1),
+            (self._swap, Repeat, 2, 0.7),
+            (self._retoken, Terminal, 0, 3),
         ]
         if mutate_bytes:
-            self._operators.append((self._rewrite_bytes, Rule, 1))
+            self._operators.append((self._rewrite_bytes, Rule, 0, 1))
         self._applied: list[int] = []
         self._uses, self._wins = [0] * len(self._operators), [0] * len(self._operators)
         self._credits = 0
@@ -54,12 +58,13 @@ class Mutator:
         tree = Node(parent.tree.production, parent.tree.children[:])
         if self._root_has_choice and draw() * (parent.size + 8) < 2:
             return self._new_root(tree)
-        for _ in range(_STACKED[int(draw() * len(_STACKED))]):
+        counts = _STACKED_IF_SMALL if parent.size < _SMALL else _STACKED
+        for _ in range(counts[int(draw() * len(counts))]):
             for _ in range(_ATTEMPTS):
                 number = bisect(odds, draw() * odds[-1])
-                operator, kind, _ = self._operators[number]
+                operator, kind, fewest, _ = self._operators[number]
                 place = parent.pick(kind, draw)
-                if place and (site := opened(tree, place)) and operator(site):
+                if place and place[-1] >= fewest and (site := opened(tree, place)) and operator(site):
                     self._applied.append(number)
                     break
         return tree
@@ -100,9 +105,7 @@ class Mutator:
     def _weighed(self) -> list[float]:
         rate = (sum(self._wins) + 1) / (sum(self._uses) + 1)
         rows = zip(self._operators, self._uses, self._wins, strict=True)
-        return list(
-            accumulate(weight * (wins + 8) / (uses * rate + 8) for (_, _, weight), uses, wins in rows)
-        )
+        return list(accumulate(weight * (wins + 8) / (uses * rate + 8) for (*_, weight), uses, wins in rows))
 
     def _any(self, values: Any) -> Any:
         return values[int(self._draw() * len(values))]
@@ -145,7 +148,11 @@ class Mutator:
 
     def _wrap(self, site: Site) -> bool:
         """A new node, with the old one somewhere inside it."""
-        old, wrapper = site.value, self._new(site.slot)
+        assert isinstance(site.slot, Rule)
+        production = self._generator.choose(site.slot)
+        if production.is_leaf:
+            return False
+        old, wrapper = site.value, rebuilt(production, [], self._new)
         inside = [s for s in sites(wrapper) if type(s.slot) is Rule and old.production in s.slot.index]
         if inside:
             self._any(inside).put(old)

@@ -8,8 +8,9 @@ from covfuzz.grammar.rules import Production, Repeat, Rule, Slot
 from covfuzz.grammar.terminal import Terminal
 from covfuzz.grammar.tree import Node, Site
 
-Place = tuple[Any, Production, int, int]
-"""The place of the node that holds it, that node's production, the child, and the item in it or -1."""
+Place = tuple[Any, Production, int, int, int]
+"""The place of the node that holds it, that node's production, the child, the item in it or -1, and how many
+items or children are there."""
 
 
 class Indexed:
@@ -24,12 +25,14 @@ class Indexed:
             production = node.production
             self.nodes[production].append(node)
             for position, slot in enumerate(() if production.defines else production.slots):
-                by_slot[slot].append(place := (outer, production, position, -1))
                 child = node.children[position]
+                by_slot[slot].append(place := (outer, production, position, -1, _breadth(child)))
                 if type(slot) is Rule:
                     pending.append((child, place))
                 elif type(slot) is Repeat and child:
-                    places = [(outer, production, position, number) for number in range(len(child))]
+                    places = [
+                        (outer, production, position, n, _breadth(item)) for n, item in enumerate(child)
+                    ]
                     by_slot[slot.item] += places
                     pending += zip(child, places, strict=True) if type(slot.item) is Rule else ()
         self.size = len(pending)
@@ -46,12 +49,16 @@ class Indexed:
         return places[int(draw() * len(places))]
 
 
+def _breadth(value: Any) -> int:
+    return len(value.children if type(value) is Node else value)
+
+
 def opened(root: Node, place: Place) -> Site | None:
     """Copy the nodes and lists on the way from `root`, which is a copy already, so that the site can change.
 
     None if an earlier change has removed the place.
     """
-    outer, production, position, number = place
+    outer, production, position, number, _ = place
     node = _copied(root, outer) if outer else root
     if node is None or node.production is not production:
         return None
@@ -66,9 +73,16 @@ def opened(root: Node, place: Place) -> Site | None:
 
 
 def _copied(root: Node, place: Place) -> Node | None:
-    site = opened(root, place)
-    if site is None:
+    outer, production, position, number, _ = place
+    node = _copied(root, outer) if outer else root
+    if node is None or node.production is not production:
         return None
-    old = site.holder[site.position]
-    node = site.holder[site.position] = Node(old.production, old.children[:])
+    holder = node.children
+    if number >= 0:
+        holder[position] = holder[position][:]
+        holder, position = holder[position], number
+        if number >= len(holder):
+            return None
+    old = holder[position]
+    node = holder[position] = Node(old.production, old.children[:])
     return node

@@ -53,6 +53,7 @@ class Production:
 
     def __post_init__(self) -> None:
         self.slots: list[Slot] = [item for item in self.items if not isinstance(item, str)]
+        self.is_leaf = not any(isinstance(item_of(slot), Rule) for slot in self.slots)
         role, _, rest = self.rule.partition("_")
         is_name = len(self.slots) == 1 and isinstance(self.slots[0], Terminal)
         space = rest.partition("_")[0] if is_name else ""

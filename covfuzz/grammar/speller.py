@@ -8,13 +8,15 @@ from covfuzz.errors import UsageError
 from covfuzz.grammar import from_lark
 from covfuzz.grammar.delimiting import is_self_delimiting
 from covfuzz.grammar.from_lark import Scanner
+from covfuzz.grammar.layout import laid_out, print_laid_out
 from covfuzz.grammar.lexer import Lexer
-from covfuzz.grammar.printer import print_laid_out, print_packed, token_lister, tokens_of
+from covfuzz.grammar.printer import Known, print_joined, print_packed, token_lister, tokens_of
 from covfuzz.grammar.reading import Reader
 from covfuzz.grammar.rules import DEDENT, INDENT, NEWLINE
-from covfuzz.grammar.tree import Node
+from covfuzz.grammar.tree import Node, nodes_of
 
 _INDENTATION = "    "
+_NOTHING: Known = {}
 
 
 class Speller:
@@ -25,6 +27,7 @@ class Speller:
         self.tokens, self.names = tokens_of, token_lister(reader.literal_names)
         self.has_postlexer = parser.options.postlex is not None
         self._newline = reader.literal_names.get(NEWLINE, "")
+        self._is_packed = not (self._lexer.gaps or self._newline)
         self._lays_out = {" ", "\n"} <= set(self._lexer.gaps) and not self._newline
 
     @cached_property
@@ -41,24 +44,36 @@ class Speller:
     def part(self, node: Node) -> str:
         """For people: less than a program has no place in which to check it."""
         if self._lays_out:
-            return print_laid_out(node, False)
+            return print_laid_out(node, False, _NOTHING)
         return self._lexer.space.join(_indented(self.tokens(node))[0] if self._newline else self.tokens(node))
 
-    def program(self, tree: Node) -> str:
-        if not (self._lexer.gaps or self._newline):
-            return print_packed(tree, "")
+    def program(self, tree: Node, known: Known = _NOTHING) -> str:
+        if self._is_packed:
+            return print_joined(tree, known) if known else print_packed(tree, "")
         if self.needs_no_check:
-            return self._laid_out(tree) if self._lays_out else print_packed(tree, self._lexer.space)
-        return self._spell(tree, checks=False)[0]
+            return self._laid_out(tree, known) if self._lays_out else print_packed(tree, self._lexer.space)
+        return self._spell(tree, known, checks=False)[0]
 
-    def checked(self, tree: Node) -> tuple[str, int | None]:
+    def checked(self, tree: Node, known: Known = _NOTHING) -> tuple[str, int | None]:
         """The text, and the number of a token near which the grammar's own parser would go astray."""
-        return (self.program(tree), None) if self.needs_no_check else self._spell(tree, checks=True)
+        if self.needs_no_check:
+            return self.program(tree, known), None
+        return self._spell(tree, known, checks=True)
 
-    def _laid_out(self, tree: Node) -> str:
-        return print_laid_out(tree, True) + "\n"
+    def texts_of_parts(self, tree: Node) -> Known:
+        """Good for as long as the tree lives and does not change."""
+        known: Known = {}
+        if self._lays_out or (self._is_packed and self.needs_no_check):
+            for node in nodes_of(tree)[:0:-1]:
+                known[id(node)] = (
+                    laid_out(node, False, known) if self._lays_out else print_joined(node, known)
+                )
+        return known
 
-    def _spell(self, tree: Node, checks: bool) -> tuple[str, int | None]:
+    def _laid_out(self, tree: Node, known: Known) -> str:
+        return print_laid_out(tree, True, known) + "\n"
+
+    def _spell(self, tree: Node, known: Known, checks: bool) -> tuple[str, int | None]:
         lexer, tokens, meant = self._lexer, self.tokens(tree), self.names(tree)
         names, kept = meant, None
         places, is_accepted = lexer.places(meant)
@@ -66,7 +81,7 @@ class Speller:
         if self._newline:
             tokens, kept = _indented(tokens)
             names, places = [meant[n] for n in kept], [places[n] for n in kept if n < len(places)]
-        text = self._laid_out(tree) if self._lays_out else ""
+        text = self._laid_out(tree, known) if self._lays_out else ""
         if not text or lexer.first_misread(text, tokens, names, places) is not None:
             text = self._joined(tokens, names, places)
             if checks and (number := lexer.first_misread(text, tokens, names, places)) is not None:

@@ -1,10 +1,12 @@
 import random
 from collections import Counter
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from covfuzz.grammar import Generator, Mutator
+from covfuzz.grammar import Generator, Grammar, Mutator
+from covfuzz.grammar.places import Indexed
 
 PROGRAM = "let a = 11;\nprint 12 + a;\n{ print max(13, 14); }\nprint 15 * 16;\nprint 17;\nprint 18;\n"
 
@@ -59,3 +61,16 @@ def test_weights_shift_the_odds(calc):
         kinds[generator.choose(calc.rules["statement"]).kind] += 1
         generator.learn(paid=False)
     assert kinds["let"] > 5 * kinds["print"] > 0
+
+
+@pytest.mark.parametrize("ignored", ["", "%ignore /[ \\n]/"])
+def test_a_mutant_prints_the_same_from_its_parents_texts(ignored):
+    grammar = Grammar('start: item+\nitem: /[0-9]/ ";" | "{" item* "}" | /"[^"]*"/\n' + ignored)
+    parent = Indexed(grammar.parse('{1;{"a\nb"2;}}3;{}'))
+    known, mutate = grammar.speller.texts_of_parts(parent.tree), mutator(grammar, 0)
+    assert known
+    for _ in range(100):
+        tree = mutate.mutant(parent)
+        text, _ = grammar.speller.checked(tree, known)
+        assert text == grammar.print(tree)
+        assert grammar.parse(text) == tree
