@@ -4,10 +4,12 @@
 
 Needs poetry-core, python-hcl2 and `pip install --no-deps gdtoolkit`. A text counts if the parser accepts it
 and consumes the very tokens that were meant. Only such texts count towards the productions used.
+Lark's expansions are its BNF rules, of which a production with n optional parts makes 2^n.
 """
 
 import random
 import time
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 
@@ -48,10 +50,18 @@ GRAMMARS = {
 }
 
 
+def noting(build, rule, seen, children):
+    seen.add(rule)
+    return build(children)
+
+
 def measure(path, options, count, bare=False):
     """The share that parses back, the share of productions used, and the texts that do not."""
     judge = lark.Lark.open(str(path), keep_all_tokens=True, maybe_placeholders=False, **options)
     grammar = load_by_trial(Path(path), start=options.get("start")) if bare else Grammar(judge)
+    expansions, latest = set(), set()
+    for rule in judge.rules:
+        judge._callbacks[rule] = partial(noting, judge._callbacks[rule], rule, latest)
     layout = {getattr(options.get("postlex"), f"{name}_type", "") for name in ("NL", "INDENT", "DEDENT")}
     generator = Generator(grammar, random.Random(0))
     sentences, used, wrong, size, seconds = Sentences(generator), set(), [], 0, 0.0
@@ -64,6 +74,7 @@ def measure(path, options, count, bare=False):
         size += len(text)
         pairs = zip(grammar.speller.names(tree), grammar.speller.tokens(tree), strict=True)
         meant = [(name, token) for name, token in pairs if token not in (NEWLINE, INDENT, DEDENT)]
+        latest.clear()
         try:
             tokens = lark.Tree("", [judge.parse(text)]).scan_values(
                 lambda value: isinstance(value, lark.Token)
@@ -73,11 +84,13 @@ def measure(path, options, count, bare=False):
             read = None
         if read == meant:
             used |= {node.production for node in tree.walk()}
+            expansions |= latest
         else:
             wrong.append(text)
     return {
         "parsed": 1 - len(wrong) / count,
         "used": len(used) / len(grammar.productions),
+        "expansions": len(expansions) / len(judge.rules),
         "unused": [production for production in grammar.productions if production not in used],
         "wrong": wrong,
         "bytes": size / count,
@@ -97,7 +110,8 @@ def main(names, count, bare, parser, verbose):
         path, options = GRAMMARS[name]() if name in GRAMMARS else (name, {})
         result = measure(path, options | ({"parser": parser} if parser else {}), count, bare)
         click.echo(
-            f"{name}: {result['parsed']:.1%} parse back, {result['used']:.1%} of productions used, "
+            f"{name}: {result['parsed']:.1%} parse back, {result['used']:.1%} of productions used "
+            f"({result['expansions']:.1%} of Lark's expansions), "
             f"{result['bytes']:.0f} bytes, {result['rate']:,.0f} a CPU second, as {result['algorithm']}"
         )
         if verbose:

@@ -24,7 +24,7 @@ import lark
 
 from covfuzz.campaign.breeder import Breeder
 from covfuzz.grammar import Generator, Grammar, Mutator, decode, encode
-from covfuzz.grammar.places import Indexed
+from covfuzz.grammar.parents import ParentCache
 from covfuzz.grammar.sentences import Sentences
 from covfuzz.target import Target
 
@@ -45,14 +45,13 @@ def covfuzz_makers():
         return text
 
     def mutate():
-        parent, known = next(turns)
-        text, misread = grammar.speller.checked(mutator.mutant(parent), known)
+        parent = next(turns)
+        text, misread = grammar.speller.checked(mutator.mutant(parent.indexed), parent.known)
         mutator.learn(paid=False)
         return text if misread is None else mutate()
 
-    # A campaign prepares each parent once in the same way.
-    trees = [grammar.parse(generate()) for _ in range(PARENTS)]
-    turns = itertools.cycle([(Indexed(tree), grammar.speller.texts_of_parts(tree)) for tree in trees])
+    cache = ParentCache(grammar)
+    turns = itertools.cycle([cache.get(encode(grammar.start, sentences.new())) for _ in range(PARENTS)])
     return generate, mutate
 
 

@@ -3,14 +3,12 @@
 import math
 import random
 from collections.abc import Callable
-from functools import cached_property
 from typing import NamedTuple
 
-from covfuzz.grammar import Generator, Grammar, Mutator, Node, decode, encode
+from covfuzz.grammar import Generator, Mutator, Node
 from covfuzz.grammar.editor import Editor
 from covfuzz.grammar.mutator import Choices
-from covfuzz.grammar.places import Indexed
-from covfuzz.grammar.printer import Known
+from covfuzz.grammar.parents import Parent, ParentCache
 from covfuzz.grammar.sentences import Sentences
 from covfuzz.grammar.tree import nodes_of
 from covfuzz.grammar.verbatim import EDITED, is_verbatim, verbatim
@@ -22,8 +20,6 @@ _MEMORY = 0.999
 _MOST_GROWTH = 2
 """A mutant has at most this many times the nodes of a typical new program, unless its parent had more."""
 _ATTEMPTS = 4
-_MOST_CACHED_BYTES = 400_000
-_FEWEST_CACHED = 4
 _SHORT_FOR_EARLEY = 200
 
 
@@ -34,29 +30,6 @@ class Recipe(NamedTuple):
     choices: Choices
     sent: tuple[str, Node] | None = None
     """The text that went in place of a tree, and that tree."""
-
-
-class _Parent:
-    def __init__(self, grammar: Grammar, data: bytes) -> None:
-        self._grammar = grammar
-        self.program: Node = decode(grammar.start, data)
-
-    @cached_property
-    def text(self) -> str:
-        return self._grammar.print(self.program)
-
-    @cached_property
-    def indexed(self) -> Indexed | None:
-        tree = None if self.program.production is EDITED else self._grammar.derivation(self.program)
-        return Indexed(tree) if tree else None
-
-    @cached_property
-    def known(self) -> Known:
-        return self._grammar.speller.texts_of_parts(self.indexed.tree) if self.indexed else {}
-
-    @cached_property
-    def reads_back(self) -> bool:
-        return bool(self.indexed and self._grammar.speller.checked(self.indexed.tree)[1] is None)
 
 
 class Breeder:
@@ -80,17 +53,16 @@ class Breeder:
         self._shares = {way: share for way, share in _SHARES.items() if target.generates or way != "generate"}
         self._uses = dict.fromkeys([*_SHARES, "edit"], 50.0)
         self._wins = dict.fromkeys(self._uses, 5.0)
-        self._parents: dict[bytes, _Parent] = {}
-        self._cached_bytes = 0
-        self._latest: _Parent | None = None
+        self._parents = ParentCache(self._grammar)
+        self._latest: Parent | None = None
         """The latest parent that had a tree. It stands in for one that has none."""
 
     def breed(self, parent: bytes, donor: bytes) -> tuple[Node, Recipe]:
         """A program that has yet to be repaired. No bytes mean no parent, or no donor."""
         if self._blind and self._target.generates:
             parent = donor = b""
-        source = self._read(parent) if parent else self._latest
-        other = self._read(donor) if donor else source
+        source = self._parents.get(parent) if parent else self._latest
+        other = self._parents.get(donor) if donor else source
         is_text = source is not None and source.indexed is None
         self._latest = self._latest if is_text else source
         has_trees = bool(self._latest or self._target.generates)
@@ -113,19 +85,7 @@ class Breeder:
         self._wins[recipe.way] = self._wins[recipe.way] * _MEMORY + paid
         self._mutator.credit(recipe.choices, paid)
         if paid and recipe.sent:
-            text, tree = recipe.sent
-            self._read(encode(self._grammar.start, verbatim(text))).indexed = Indexed(tree)
-
-    def _read(self, data: bytes) -> _Parent:
-        parent = self._parents.pop(data, None)
-        if parent is None:
-            parent = _Parent(self._grammar, data)
-            self._cached_bytes += len(data)
-            while self._cached_bytes > _MOST_CACHED_BYTES and len(self._parents) >= _FEWEST_CACHED:
-                del self._parents[oldest := next(iter(self._parents))]
-                self._cached_bytes -= len(oldest)
-        self._parents[data] = parent
-        return parent
+            self._parents.note_tree(*recipe.sent)
 
     def _way(self) -> str:
         chosen, total = "", 0.0
@@ -134,24 +94,21 @@ class Breeder:
             chosen = way if self._draw() * total <= odds else chosen
         return chosen
 
-    def _tree(self, donor: _Parent | None) -> tuple[str, Node, str | None]:
+    def _tree(self, donor: Parent | None) -> tuple[str, Node, str | None]:
         """The way, the tree, and its final text if the check has given that."""
-        target, parent, way = self._target, self._latest, self._way() if self._latest else "generate"
+        parent = self._latest
+        way = self._way() if parent else "generate"
         made = None
-        if way != "generate" and parent:
-            made = self._mutant(
-                parent, (donor if donor and donor.indexed else parent) if way == "cross" else None
-            )
-        if made is None and parent and parent.indexed and not target.generates:
-            made = parent.indexed.tree, None
-        tree, text = made or (
-            self._sentences.spelled() if self._checks else (self._generator.program(), None)
-        )
-        if self._is_changed_later:
-            return way, tree.copy() if made else tree, None
-        return way, tree, text
+        if parent and way != "generate":
+            made = self._mutant(parent, (donor or parent) if way == "cross" else None)
+        if made is None:
+            made = self._sentences.spelled() if self._checks else (self._generator.program(), None)
+        elif self._is_changed_later:
+            # It shares nodes with its parent.
+            made = made[0].copy(), None
+        return way, made[0], None if self._is_changed_later else made[1]
 
-    def _mutant(self, parent: _Parent, donor: _Parent | None) -> tuple[Node, str | None] | None:
+    def _mutant(self, parent: Parent, donor: Parent | None) -> tuple[Node, str | None] | None:
         target, mutator, indexed = self._target, self._mutator, parent.indexed
         assert indexed
         usual = target.size * _MOST_GROWTH
@@ -159,11 +116,7 @@ class Breeder:
         is_seed = not target.generates or (not target.repair and indexed.size > 2 * usual)
         limit = max(indexed.size + target.size * is_seed, usual)
         for _ in range(_ATTEMPTS):
-            tree = (
-                mutator.crossed(indexed, donor.indexed)
-                if donor and donor.indexed
-                else mutator.mutant(indexed)
-            )
+            tree = mutator.crossed(indexed, donor.indexed or indexed) if donor else mutator.mutant(indexed)
             if indexed.size + mutator.growth > limit and len(nodes_of(tree)) > limit:
                 continue
             if not (self._checks and parent.reads_back):
@@ -171,7 +124,7 @@ class Breeder:
             text, misread = self._grammar.speller.checked(tree, parent.known)
             if misread is None:
                 return tree, text
-        return None
+        return None if target.generates else (indexed.tree, None)
 
     def _repaired_text(self, tree: Node) -> str | None:
         try:
