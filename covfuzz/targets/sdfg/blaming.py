@@ -14,14 +14,20 @@ Sequence = Callable[[Built], Iterable[Stage]]
 """Gives each stage once the one before it has been applied."""
 Verdict = Callable[[Built], Finding | None]
 
+_FEW_STAGES = 5
+
 
 def apply_all(origin: Start, built: Built, sequence: Iterable[Stage], haste: Haste) -> None:
-    """A pipeline that fails is taken apart."""
+    """A pipeline that fails is taken apart. A long sequence is validated stage by stage only if it fails."""
     try:
         for stage in sequence:
             feedback.tick(checklists.STEPS, stage.name)
-            stages.apply(built, stage)
+            stages.apply(built, stage, validates=len(built.stages) < _FEW_STAGES)
+        if len(built.stages) > _FEW_STAGES:
+            stages.validate(built)
     except Finding as finding:
+        if len(built.stages) > _FEW_STAGES:
+            stages.replay(origin, built.stages)
         raise _within_pipeline(origin, built.stages, finding) if haste.blames(finding) else finding from None
 
 
@@ -56,6 +62,9 @@ def earliest(origin: Start, done: list[Stage], finding: Finding, verdict: Verdic
 
     if done and (untouched := finding_after([])):
         return untouched
+    if len(done) > _FEW_STAGES and len({stage.name for stage in done}) == 1:
+        # One step at many matches: a search would name it too.
+        return finding
     done = done[: bisect(done, 0, len(done))]
     with suppress(Finding, Rejected):
         if (parts := stages.taken_apart(origin, done)) != done:

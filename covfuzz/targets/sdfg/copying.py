@@ -1,7 +1,7 @@
 """The `roundtrip` target."""
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from covfuzz import feedback
 from covfuzz.grammar import Node, encode
@@ -21,9 +21,11 @@ def check(tree: Node) -> None:
     feedback.tick("stage", "copied")
 
 
-def check_copies(built: Built, ways: Iterable[str]) -> None:
+def check_copies(built: Built, ways: Iterable[str], ignored: Collection[str] = ()) -> None:
     for way in ways:
         for finding in differences(built.sdfg, way):
+            if finding.site in ignored:
+                continue
             finding.context["script"] = f"{built.source}\n{finding.context.pop('check')}"
             raise finding
 

@@ -62,7 +62,7 @@ def start(tree: Node) -> Lowered:
     return built
 
 
-def apply(built: Built, stage: Stage) -> None:
+def apply(built: Built, stage: Stage, validates: bool = True) -> None:
     """Raises the finding if the stage crashes or leaves an invalid graph."""
     built.stages.append(stage)
     try:
@@ -73,10 +73,16 @@ def apply(built: Built, stage: Stage) -> None:
         raise _invalid(built, stage.name, error) from None
     except FAILURES as error:
         raise crash(built, stage.name, error) from None
+    if validates:
+        validate(built)
+
+
+def validate(built: Built) -> None:
+    """Blames the last stage."""
     try:
         built.run(_VALIDATE)
     except FAILURES as error:
-        raise _invalid(built, stage.name, error) from None
+        raise _invalid(built, built.stages[-1].name, error) from None
 
 
 def crash(built: Built, culprit: str, error: BaseException) -> Finding:

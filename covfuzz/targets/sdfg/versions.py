@@ -10,7 +10,8 @@ IS_DACE_1: bool = _VERSION.startswith("1.")
 
 TRANSPOSE = "dace.libraries.standard" if IS_DACE_1 else "dace.libraries.linalg.nodes"
 """The module of the Transpose library node."""
-REGIONS_FLAG = "using_experimental_blocks" if IS_DACE_1 else "using_explicit_control_flow"
+REGIONS_FLAGS = ("using_experimental_blocks", "using_explicit_control_flow")
+REGIONS_FLAG = REGIONS_FLAGS[0 if IS_DACE_1 else 1]
 REGION_ODDS = 0.06 if IS_DACE_1 else 2.5
 """Most passes of DaCe 1 know only state machines, and most of DaCe 2 only regions."""
 NESTED_TAKES_PARENT = IS_DACE_1

@@ -22,7 +22,7 @@ def verdict():
             result = target.run(GRAMMAR.parse(program) if isinstance(program, str) else program)
         except (Finding, Rejected) as outcome:
             return outcome
-        return target.check_batch([result.work])[0] if isinstance(result, Deferred) else None
+        return target.check_batch([result.work])[0] if isinstance(result, Deferred) else result
 
     return run
 

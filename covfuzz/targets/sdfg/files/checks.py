@@ -1,9 +1,12 @@
 """The checks of a file that do not run it: `load`, `validate` and `roundtrip`."""
 
 import json
+import time
+from collections import defaultdict
 from collections.abc import Mapping
 
 import dace
+import numpy as np
 
 from covfuzz import feedback
 from covfuzz.grammar import Node
@@ -26,6 +29,9 @@ except Exception as error:
     print("Refused:", repr(error))
     raise SystemExit from None
 """
+_FURTHER_SHARE = 0.6
+_seconds: defaultdict[str, float] = defaultdict(float)
+_reached: set[int] = set()
 
 
 def prepare() -> None:
@@ -37,10 +43,38 @@ def prepare() -> None:
 def load(tree: Node, wanted: Finding | None = None) -> Passed | None:
     """What validates can be saved, reloaded and taken to code generation."""
     text = syntax.compact_text(tree)
+    return _take_further(_validated(text), text, wanted)
+
+
+def explore(tree: Node) -> Passed | None:
+    """What follows validation costs several times as much, and most mutants change nothing that it sees.
+    So it is done for each that has reached something new, and for others while it has not had its share."""
+    text, started = syntax.compact_text(tree), time.process_time()
+    try:
+        built = _validated(text)
+    finally:
+        _seconds["validating"] += time.process_time() - started
+    reached = set(np.frombuffer(feedback.counters, bool).nonzero()[0].tolist())
+    if reached <= _reached and _seconds["further"] > _FURTHER_SHARE * _seconds["validating"]:
+        return None
+    started = time.process_time()
+    try:
+        result = _take_further(built, text)
+    finally:
+        _seconds["further"] += time.process_time() - started
+    _reached.update(reached)
+    return result
+
+
+def _validated(text: str) -> Built:
     built = loading.loaded(text)
     feedback.tick("stage", "loaded")
     loading.require_valid(built, text)
     feedback.tick("stage", "validated")
+    return built
+
+
+def _take_further(built: Built, text: str, wanted: Finding | None = None) -> Passed | None:
     built.source = _UNLESS_REFUSED
     for culprit, source in _SAVE_AND_RELOAD.items():
         loading.allow_time(text)
@@ -81,7 +115,8 @@ def roundtrip(tree: Node) -> None:
     built = loading.loaded_valid(text)
     for way in WAYS:
         loading.allow_time(text)
-        copying.check_copies(built, [way])
+        # DaCe changes source positions in most graphs that have been loaded, and they are no part of one.
+        copying.check_copies(built, [way], ignored=["hash: debuginfo"])
 
 
 def is_valid(tree: Node) -> bool:

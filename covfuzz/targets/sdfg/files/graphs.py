@@ -12,15 +12,14 @@ Part = dict[str, Any]
 DAMAGE = (LookupError, TypeError, AttributeError, ValueError)
 """What the functions that edit a graph raise if a part of it is missing or has the wrong type."""
 
-_ELEMENT = re.compile(
-    r' ?(?=\{"type": "(?!Inter)\w*(Node|Entry|Exit|State|Region|Block|Tasklet|dSDFG|Edge)")'
-)
+_KINDS = r"(?!Inter)\w*(?:Node|Entry|Exit|State|Region|Block|Tasklet|dSDFG|Edge)"
+_ELEMENT = re.compile(rf' ?(\{{"type": "{_KINDS}")')
 _UNREAD = {"hash", "src_subset", "dst_subset", "num_accesses"}
 
 
 def text_of(graph: Part) -> str:
     """With a line for each block, node and edge. Inside a string, quotes are escaped and cannot match."""
-    return _ELEMENT.sub("\n", json.dumps(graph)) + "\n"
+    return _ELEMENT.sub(r"\n\1", json.dumps(graph)) + "\n"
 
 
 def copy_of(graph: Part) -> Part:

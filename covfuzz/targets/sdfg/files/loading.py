@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 
 import dace
 from dace.sdfg import InvalidSDFGError
@@ -61,13 +61,37 @@ def loaded_valid(text: str) -> Built:
 
 def require_valid(built: Built, text: str) -> Built:
     try:
-        built.sdfg.validate()
+        with _without_saving():
+            built.sdfg.validate()
     except (Timeout, MemoryError) as error:
         raise stuck(built, error, "validate", "sdfg.validate()\n") from None
     except Exception as error:
         checklists.tick_rules(error)
         raise refusal(text, error) from None
+    _require_known_values(built.sdfg, text)
     return built
+
+
+@contextmanager
+def _without_saving() -> Iterator[None]:
+    """The validator saves a graph that it rejects. That doubles its time, and may fail and hide the cause."""
+    save, dace.SDFG.save = dace.SDFG.save, lambda *arguments, **keywords: None
+    try:
+        yield
+    finally:
+        dace.SDFG.save = save
+
+
+def _require_known_values(sdfg: dace.SDFG, text: str) -> None:
+    """DaCe reads a schedule or a storage of another version as `Undefined`, and does not say so."""
+    parts = [
+        *(node for node, _ in sdfg.all_nodes_recursive()),
+        *(data for *_, data in sdfg.arrays_recursive()),
+    ]
+    for name in ("schedule", "storage", "lifetime"):
+        if any(getattr(getattr(part, name, None), "name", "") == "Undefined" for part in parts):
+            saved = f"saved by DaCe {other}, and " if (other := _other_version(text)) else ""
+            raise Rejected(f"{saved}it has a {name} that DaCe {dace.__version__} does not know")
 
 
 def refusal(text: str, error: Exception) -> Rejected:

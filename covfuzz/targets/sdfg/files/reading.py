@@ -7,6 +7,7 @@ import zlib
 from pathlib import Path
 
 from covfuzz.errors import UsageError
+from covfuzz.targets.sdfg import versions
 from covfuzz.targets.sdfg.files import graphs
 from covfuzz.targets.sdfg.files.graphs import Part
 
@@ -14,8 +15,8 @@ MAX_BYTES = 256 << 20
 MAX_NESTING = 200
 
 _GZIP = b"\x1f\x8b"
-# Pickles of protocol 2 and later start with its number. DaCe's older ones start with the class to make.
-_PICKLE = re.compile(rb"\x80[\x02-\x05]|c(copy_?reg|dace)\b")
+# Pickles of protocol 2 and later start with its number. Older ones start with a module and a name in it.
+_PICKLE = re.compile(rb"\x80[\x02-\x05]|c[\w.]+\n[\w.]+\n")
 
 
 def read_graph(path: Path) -> Part:
@@ -51,6 +52,9 @@ def read_graph(path: Path) -> Part:
         if part.get("type") == "SDFG" and isinstance(part.get("attributes"), dict):
             for key in ("orig_sdfg", "transformation_hist"):
                 part["attributes"].pop(key, None)
+            # DaCe drops the other version's name for this, and its passes then take regions for states.
+            if any(map(part["attributes"].get, versions.REGIONS_FLAGS)):
+                part["attributes"][versions.REGIONS_FLAG] = True
     return graph
 
 

@@ -23,7 +23,8 @@ def load() -> Target:
         "dace.serialize",
         "dace.properties",
     ]
-    target = replace(_mutating("load", versions.compiler, instrument), recheck=later("files.checks", "load"))
+    target = _mutating("load", versions.compiler, instrument)
+    target.explore, target.recheck = later("files.checks", "explore"), later("files.checks", "load")
     target.own_files = dict.fromkeys(EXTENSIONS, lambda: target)
     return target
 

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from functools import partial
 
+from covfuzz.targets.sdfg import versions
 from covfuzz.targets.sdfg.files import graphs
 from covfuzz.targets.sdfg.files.graphs import Part, attributes, payload
 from covfuzz.targets.sdfg.files.reduction.editing import Edit, Scope, name_of, names_in, scopes
 
 _ESSENTIAL = {
     *("name", "label", "_arrays", "symbols", "constants_prop", "sdfg", "symbol_mapping"),
-    *("using_experimental_blocks", "using_explicit_control_flow"),
+    *versions.REGIONS_FLAGS,
     *("dtype", "shape", "strides", "offset", "total_size", "transient", "members"),
     *("data", "subset", "other_subset", "volume", "is_data_src", "assignments", "condition"),
     *("code", "params", "range", "in_connectors", "out_connectors", "pe_index", "num_pes"),
