@@ -48,6 +48,13 @@ GRAMMARS = {
     "hcl2": hcl,
     "gdscript": gdscript,
 }
+LABELS = {
+    "parsed": "% that parse back",
+    "used": "% of productions used",
+    "expansions": "% of Lark's expansions used",
+    "bytes": "bytes a text",
+    "rate": "texts a CPU second",
+}
 
 
 def noting(build, rule, seen, children):
@@ -106,16 +113,16 @@ def measure(path, options, count, bare=False):
 @click.option("--parser", help="Judge with this parser: lalr or earley.")
 @click.option("--verbose", is_flag=True)
 def main(names, count, bare, parser, verbose):
+    import figures
+
     for name in names or GRAMMARS:
         path, options = GRAMMARS[name]() if name in GRAMMARS else (name, {})
         result = measure(path, options | ({"parser": parser} if parser else {}), count, bare)
-        click.echo(
-            f"{name}: {result['parsed']:.1%} parse back, {result['used']:.1%} of productions used "
-            f"({result['expansions']:.1%} of Lark's expansions), "
-            f"{result['bytes']:.0f} bytes, {result['rate']:,.0f} a CPU second, as {result['algorithm']}"
-        )
+        for key, label in LABELS.items():
+            figures.report(f"{name}: {label}", result[key] * (100 if "%" in label else 1))
         if verbose:
-            click.echo(f"  unused: {result['unused'][:30]}\n  wrong: {sorted(result['wrong'], key=len)[:4]}")
+            click.echo(f"  as {result['algorithm']}, unused: {result['unused'][:30]}")
+            click.echo(f"  wrong: {sorted(result['wrong'], key=len)[:4]}")
 
 
 if __name__ == "__main__":

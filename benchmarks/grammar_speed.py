@@ -20,6 +20,7 @@ import time
 from pathlib import Path
 
 import click
+import figures
 import lark
 
 from covfuzz.campaign.breeder import Breeder
@@ -157,7 +158,7 @@ def main(rounds):
         size, distinct = statistics.fmean(map(len, made)), len(set(made)) / len(made)
         click.echo(f"{name}: {rate[name]:,.0f}/s, {size:.0f} bytes, {distinct:.0%} distinct{valid}")
     for peer, job in (("grammarinator", "generate"), ("from_lark", "generate"), ("grammarinator", "mutate")):
-        click.echo(f"{job}: {rate[f'covfuzz {job}'] / rate[f'{peer} {job}']:.1f} times {peer}")
+        figures.report(f"JSON texts a second, {job}", rate[f"covfuzz {job}"], rate[f"{peer} {job}"], peer)
 
 
 if __name__ == "__main__":

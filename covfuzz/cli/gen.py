@@ -1,6 +1,7 @@
 """The command `gen`."""
 
 import random
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -22,12 +23,14 @@ from covfuzz.target import Rejected, Target
 @click.option("--lowered", is_flag=True, help="Write what the compiler reads.")
 def gen(chosen: common.Chosen, count: int, out: Path | None, seed: str | None, lowered: bool) -> None:
     """Write new programs. TARGET may be a .lark file."""
+    from covfuzz.report.terminal import say
+
     is_grammar = chosen.spec.endswith(".lark")
     target = Target(chosen.spec, run=str, start=chosen.options.get("start")) if is_grammar else chosen.target
     if count > 1 and not out:
         raise UsageError("more than one program needs --out DIR")
     for notice in target.language.notices:
-        click.echo(notice, err=True)
+        say(notice, aside=True)
     write = (lowered and target.lower) or target.language.print
     extension = target.lowered_extension if lowered and target.lower else target.extension
     texts = _texts(target, random.Random(seed), write)
@@ -35,8 +38,11 @@ def gen(chosen: common.Chosen, count: int, out: Path | None, seed: str | None, l
         text = next(texts)
         if out:
             write_atomically(out / f"{number:0{len(str(count - 1))}}.{extension}", text)
+        elif sys.stdout.isatty():
+            say(text.removesuffix("\n"))
         else:
-            click.echo(text, nl=not text.endswith("\n"))
+            # The grammar may not allow one more newline, and click would drop escape codes.
+            sys.stdout.buffer.write(text.encode())
 
 
 def _texts(target: Target, rng: random.Random, write: Callable[[Node], str]) -> Iterator[str]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import Any, NamedTuple
 
 from covfuzz.grammar.generator import Generator
-from covfuzz.grammar.rules import Production, Repeat, Rule, item_of
+from covfuzz.grammar.rules import Production, Repeat, Rule, Slot, item_of
 from covfuzz.grammar.tree import MAX_DEPTH, Node
 
 _DETOUR = 0.15
@@ -15,6 +15,10 @@ class _Holder(NamedTuple):
     distance: int
     production: Production
     position: int
+
+
+def is_optional(slot: Slot) -> bool:
+    return isinstance(slot, Repeat) and slot.low < slot.high and bool(slot.low == 0 or slot.separator)
 
 
 class Aimer:
@@ -38,7 +42,7 @@ class Aimer:
         """The bits of `variant` say which of the goal's optional parts are there."""
         node = self._filled(goal, budget)
         for position, slot in enumerate(goal.slots):
-            if isinstance(slot, Repeat) and slot.low < slot.high and (slot.low == 0 or slot.separator):
+            if isinstance(slot, Repeat) and is_optional(slot):
                 variant, is_there = divmod(variant, 2)
                 items = node.children[position]
                 if not is_there:

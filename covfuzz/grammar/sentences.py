@@ -7,7 +7,7 @@ prefer another terminal, or the parser may have settled a conflict the other way
 from collections import Counter
 from typing import Any
 
-from covfuzz.grammar.aiming import Aimer
+from covfuzz.grammar.aiming import Aimer, is_optional
 from covfuzz.grammar.generator import Generator
 from covfuzz.grammar.rules import Production, Repeat
 from covfuzz.grammar.tree import Node, Site
@@ -19,7 +19,8 @@ _MOST_LENGTHENINGS = 4
 _ROUND = 64
 """Programs between two looks at which productions are rare."""
 _RARE = 0.01
-_AIMED_SHARE = 0.5
+_AIMED_SHARE = 0.7
+_MOST_OPTIONS = 10
 
 
 class Sentences:
@@ -89,14 +90,18 @@ class Sentences:
         return tree
 
     def _rarest(self, goals: list[Production]) -> list[Production]:
-        """The rarest last. One with optional parts counts as one for each of their combinations."""
-        uses = self._generator.uses
-        shares = {
-            goal: (uses[goal] + 2 * self._aimed[goal]) / self._count / _variants(goal) ** 0.5
-            for goal in goals
-        }
+        """The rarest last. Before them come those with combinations of optional parts yet to try."""
+        aimed, uses = self._aimed, self._generator.uses
+        shares = {goal: (uses[goal] + 2 * aimed[goal]) / self._count for goal in goals}
         rare = sorted((goal for goal in goals if shares[goal] < _RARE), key=shares.__getitem__)
-        return rare[:_ROUND][::-1]
+        untried = [
+            goal
+            for goal in goals
+            if uses[goal] < _variants(goal) * 4
+            for _ in range(min(_variants(goal) - aimed[goal], _ROUND))
+        ]
+        self._rng.shuffle(untried)
+        return [*rare, *untried][:_ROUND][::-1]
 
     def _renew(self, site: Site, may_go: bool) -> None:
         generator = self._generator
@@ -143,7 +148,7 @@ class Sentences:
 
 
 def _variants(production: Production) -> int:
-    return 1 << sum(isinstance(slot, Repeat) and not slot.low for slot in production.slots)
+    return 1 << min(sum(map(is_optional, production.slots)), _MOST_OPTIONS)
 
 
 def _is_fixed(slot: Any) -> bool:

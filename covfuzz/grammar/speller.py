@@ -15,7 +15,6 @@ from covfuzz.grammar.reading import Reader
 from covfuzz.grammar.rules import DEDENT, INDENT, NEWLINE
 from covfuzz.grammar.tree import Node, nodes_of
 
-_INDENTATION = "    "
 _NOTHING: Known = {}
 
 
@@ -27,6 +26,8 @@ class Speller:
         self.tokens, self.names = tokens_of, token_lister(reader.literal_names)
         self.has_postlexer = parser.options.postlex is not None
         self._newline = reader.literal_names.get(NEWLINE, "")
+        takes_spaces = not self._newline or reader.terminal(self._newline).matches("\n    ")
+        self._indentation = "    " if takes_spaces else "\t"
         self._is_packed = not (self._lexer.gaps or self._newline)
         self._lays_out = {" ", "\n"} <= set(self._lexer.gaps) and not self._newline
 
@@ -45,7 +46,9 @@ class Speller:
         """For people: less than a program has no place in which to check it."""
         if self._lays_out:
             return print_laid_out(node, False, _NOTHING)
-        return self._lexer.space.join(_indented(self.tokens(node))[0] if self._newline else self.tokens(node))
+        return self._lexer.space.join(
+            _indented(self.tokens(node), self._indentation)[0] if self._newline else self.tokens(node)
+        )
 
     def program(self, tree: Node, known: Known = _NOTHING) -> str:
         if self._is_packed:
@@ -79,7 +82,7 @@ class Speller:
         places, is_accepted = lexer.places(meant)
         misread = None if is_accepted else len(places) - 1
         if self._newline:
-            tokens, kept = _indented(tokens)
+            tokens, kept = _indented(tokens, self._indentation)
             names, places = [meant[n] for n in kept], [places[n] for n in kept if n < len(places)]
         text = self._laid_out(tree, known) if self._lays_out else ""
         if not text or lexer.first_misread(text, tokens, names, places) is not None:
@@ -96,7 +99,7 @@ class Speller:
         return "".join(map(str.__add__, self._lexer.separated(tokens, names, places), tokens))
 
 
-def _indented(tokens: list[str]) -> tuple[list[str], list[int]]:
+def _indented(tokens: list[str], indentation: str) -> tuple[list[str], list[int]]:
     """Turn an indenter's tokens into white space. Also gives the numbers of the tokens that are left."""
     texts: list[str] = []
     kept: list[int] = []
@@ -113,5 +116,5 @@ def _indented(tokens: list[str]) -> tuple[list[str], list[int]]:
             kept.append(number)
             is_line_start = True
         if is_line_start:
-            texts[-1] = "\n" + _INDENTATION * level
+            texts[-1] = "\n" + indentation * level
     return texts, kept
