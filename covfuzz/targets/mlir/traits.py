@@ -9,7 +9,7 @@ from covfuzz.targets.mlir.language.nodes import blocks_of, header_of, name_of, r
 _TRAITS = {
     "for": ("loop",),
     "while": ("loop", "while"),
-    "forall": ("loop", "forall", "slice"),
+    "forall": ("forall", "slice"),
     "if": ("branch",),
     "select": ("branch",),
     "call": ("call",),
@@ -92,6 +92,8 @@ def _through_blocks(statement: Node, origins: _Origins, found: set[str]) -> list
             found.add(f"{holder} yields what is unwritable")
         if any((a & b) - {_UNWRITABLE} for a, b in combinations(yields, 2)):
             found.add(f"{holder} yields one buffer twice")
-        if holder == "loop" and any((b & visible) - {own} for own, b in zip(initial, yields, strict=False)):
-            found.add("loop yields another's buffer")
+        if holder in ("loop", "forall") and any(
+            (b & visible) - {own} for own, b in zip(initial, yields, strict=False)
+        ):
+            found.add(f"{holder} yields another's buffer")
     return results

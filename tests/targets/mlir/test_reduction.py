@@ -35,6 +35,7 @@ def test_values_keep_flowing_as_the_constructs_between_go(bufferize, tree):
         ("call(%x = %a readonly) { yield(%x) }", {"call", "unwritable", "call yields what is unwritable"}),
         ("for 2(%x = %a) { %y = fill(1, %x) yield(%y) }", {"loop"}),
         ("for 2(%x = %a) { %y = fill(1, %a) yield(%y) }", {"loop", "loop yields another's buffer"}),
+        ("forall(%x = %a, %y = %a) { yield(%y) }", {"forall", "slice", "forall yields another's buffer"}),
     ],
 )
 def test_traits_tell_how_buffers_leave_a_block(bufferize, tree, compound, expected):
