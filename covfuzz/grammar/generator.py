@@ -5,6 +5,7 @@ from bisect import bisect
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from itertools import accumulate
+from math import floor
 from typing import Any
 
 from covfuzz.grammar.grammar import Grammar
@@ -82,9 +83,9 @@ class Generator:
     def token(self, terminal: Terminal) -> str:
         """A new one, which joins the pool."""
         draw, pool = self.rng.random, self._pools[terminal]
-        stretch = _STRETCHES[0 if self.weights else int(draw() * len(_STRETCHES))]
-        text = terminal.sample(lambda bound: int(draw() * bound), lambda: draw() < stretch)
-        place = len(pool) if len(pool) < _TOKEN_POOL else int(draw() * _TOKEN_POOL)
+        stretch = _STRETCHES[0 if self.weights else floor(draw() * len(_STRETCHES))]
+        text = terminal.sample(lambda bound: floor(draw() * bound), lambda: draw() < stretch)
+        place = len(pool) if len(pool) < _TOKEN_POOL else floor(draw() * _TOKEN_POOL)
         pool[place : place + 1] = [text]
         return text
 
@@ -123,7 +124,7 @@ class Generator:
         weights = []
         for production, odds in self.odds.of_rule(rule).items():
             payoff = min(max((wins[production] + 4) / (uses[production] * rate + 4), 0.5), 2.0) if rate else 1
-            weights.append(odds * _SWARM_FACTORS[int(draw() * len(_SWARM_FACTORS))] * payoff)
+            weights.append(odds * _SWARM_FACTORS[floor(draw() * len(_SWARM_FACTORS))] * payoff)
         if not any(weights):
             weights[rule.index[rule.shortest]] = 1
         *sums, total = accumulate(weights, initial=0.0)
@@ -146,8 +147,10 @@ class Generator:
             constants[name] = self._fillers[slot]
             return f"{name}({limit}, depth)"
         if isinstance(slot, Terminal):
-            constants |= {f"p{number}": self._pools[slot], "token": self.token}
-            return f"p{number}[i] if (i := int(draw() * {_TOKEN_DRAWS})) < len(p{number}) else token({name})"
+            constants |= {f"p{number}": self._pools[slot], "token": self.token, "floor": floor}
+            return (
+                f"p{number}[i] if (i := floor(draw() * {_TOKEN_DRAWS})) < len(p{number}) else token({name})"
+            )
         if len(slot.productions) == 1:
             constants["makers"] = self._makers
             return f"makers[{name}.shortest]({limit}, depth, {name})"

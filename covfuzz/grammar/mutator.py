@@ -1,9 +1,9 @@
 """Local changes to a tree. Each operator changes one place, and says whether it could."""
 
-import math
 from bisect import bisect
 from collections.abc import Callable
 from itertools import accumulate
+from math import floor, inf
 from typing import Any
 
 from covfuzz.grammar.codec import TooDeep, decode, encode
@@ -59,7 +59,7 @@ class Mutator:
         if self._root_has_choice and draw() * (parent.size + 8) < 2:
             return self._new_root(tree)
         counts = _STACKED_IF_SMALL if parent.size < _SMALL else _STACKED
-        for _ in range(counts[int(draw() * len(counts))]):
+        for _ in range(counts[floor(draw() * len(counts))]):
             for _ in range(_ATTEMPTS):
                 number = bisect(odds, draw() * odds[-1])
                 operator, kind, fewest, _ = self._operators[number]
@@ -108,7 +108,7 @@ class Mutator:
         return list(accumulate(weight * (wins + 8) / (uses * rate + 8) for (*_, weight), uses, wins in rows))
 
     def _any(self, values: Any) -> Any:
-        return values[int(self._draw() * len(values))]
+        return values[floor(self._draw() * len(values))]
 
     def _new(self, slot: Slot) -> Any:
         generator = self._generator
@@ -129,7 +129,7 @@ class Mutator:
 
     def _add_item(self, site: Site, item: Any) -> bool:
         items = site.value
-        items.insert(int(self._draw() * (len(items) + 1)), item)
+        items.insert(floor(self._draw() * (len(items) + 1)), item)
         return True
 
     def _regenerate(self, site: Site) -> bool:
@@ -174,21 +174,21 @@ class Mutator:
         items = site.value
         if len(items) <= site.slot.low:
             return False
-        del items[int(self._draw() * len(items))]
+        del items[floor(self._draw() * len(items))]
         return True
 
     def _repeat(self, site: Site) -> bool:
         if not (site.value and self._may_grow(site)):
             return False
-        self.growth = math.inf
+        self.growth = inf
         return self._add_item(site, copy_of(self._any(site.value)))
 
     def _swap(self, site: Site) -> bool:
         items = site.value
         if len(items) < 2:
             return False
-        first = int(self._draw() * len(items))
-        second = first - 1 - int(self._draw() * (len(items) - 1))
+        first = floor(self._draw() * len(items))
+        second = first - 1 - floor(self._draw() * (len(items) - 1))
         items[first], items[second] = items[second], items[first]
         return True
 
@@ -202,7 +202,7 @@ class Mutator:
             near = str(self._any((int(old) + 1, int(old) - 1, int(old) * 2, int(old) // 2)))
         elif draw < 0.3:
             # Part old and part new, so that a token can grow step by step.
-            near = old[: int(self._draw() * len(old)) + 1] + text[int(self._draw() * len(text)) :]
+            near = old[: floor(self._draw() * len(old)) + 1] + text[floor(self._draw() * len(text)) :]
         if near is not text and terminal.accepts(near):
             text = near
         site.put(text)
@@ -222,7 +222,7 @@ class Mutator:
             if part.production.defines and part.children[0] not in names:
                 part.children[0] = self._generator.name(part.production)
         site.put(node)
-        self.growth = math.inf
+        self.growth = inf
         return True
 
     def _splice(self, site: Site, donor: Indexed) -> bool:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from math import floor
 from typing import Any
 
 from covfuzz.grammar.rules import Production, Repeat, Rule, Slot
@@ -45,8 +46,8 @@ class Indexed:
         groups = self._by_kind[kind]
         if not groups:
             return None
-        places = groups[int(draw() * len(groups))]
-        return places[int(draw() * len(places))]
+        places = groups[floor(draw() * len(groups))]
+        return places[floor(draw() * len(places))]
 
 
 def _breadth(value: Any) -> int:

@@ -64,7 +64,8 @@ def print_packed(node: Node, space: str) -> str:
 
 def print_joined(node: Node, known: Known) -> str:
     """The tokens, with nothing between them."""
-    return str(_reusing_joiners[node.production](node.children, known.get))
+    text: str = _reusing_joiners[node.production](node.children, known.get)
+    return text
 
 
 def _joiner(reuses: bool, production: Production) -> Any:
