@@ -10,7 +10,7 @@ import random
 import sys
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import islice
 
 from covfuzz.grammar import Generator
@@ -49,6 +49,7 @@ def count(check: str, launch: Launch, run: Run) -> None:
 def main() -> None:
     [device], stream = platforms.chosen(["oclgrind"], []), launches()
     with (
+        suppress(KeyboardInterrupt),
         closing(DeviceProcess(device)) as usual,
         closing(DeviceProcess(device, oclgrind.UNINITIALIZED)) as strict,
     ):

@@ -56,7 +56,9 @@ def screen(simulator: DeviceProcess, launch: Launch) -> Screened:
         )
     with closing(DeviceProcess(simulator.device, oclgrind.UNINITIALIZED)) as process:
         strict = process.run(launch, is_optimized=False)
-    _reject(strict.undefined, launch)
+    doubt = " (Oclgrind may be wrong: it misjudges shuffles and swizzles)"
+    has_shuffles = any("shuffle" in name for name in run.executed)
+    _reject(strict.undefined and strict.undefined + doubt * has_shuffles, launch)
     if isinstance(strict.result, Fault):
         remarks.append("Oclgrind could not look for uninitialized values")
     fault = arithmetic_fault(simulator, launch)
