@@ -15,23 +15,24 @@ import numpy as np
 from covfuzz.target import Finding, Rejected
 from covfuzz.targets.sdfg import comparing, native, stages, steps
 from covfuzz.targets.sdfg.building import Built
-from covfuzz.targets.sdfg.files import checks, graphs, hazards, loading, probes
+from covfuzz.targets.sdfg.files import checks, graphs, hazards, loading, own_code, probes
 from covfuzz.targets.sdfg.files.case import Case
 from covfuzz.targets.sdfg.files.inputs import Inputs, Interface
-from covfuzz.targets.sdfg.files.work import FileRun, FileWork, OwnCode
+from covfuzz.targets.sdfg.files.work import FileRun, FileWork, lacks_a_library
+from covfuzz.targets.sdfg.language.reference import Run
 from covfuzz.targets.sdfg.native.jobs import CPU_SECONDS
 from covfuzz.targets.sdfg.stages import Haste
 
 _LONGEST_CALL = 2.0
 _SLOWDOWN = 10
 """What a step may cost, before its output is taken to hang."""
-_TOLERANCES = {"16": 5e-2, "32": 1e-3, "64": 1e-7}
+_TOLERANCES = {"float16|float8|half": 5e-2, r"float\b|float32|complex64": 1e-3}
+_FINEST = 1e-7
 _STABILITY_MARGIN = 16
 
 
 @dataclass
 class Baseline:
-    own_code: OwnCode
     remark: str = ""
     """Why no results are compared, if none are."""
     finding: Finding | None = None
@@ -44,8 +45,10 @@ class Baseline:
     cpu_seconds: float = CPU_SECONDS
 
     def work(self, built: Built, source: native.Source, origin: stages.Start, haste: Haste) -> FileWork:
-        fields = origin, built.stages, built.source, source, list(self.runs), False, haste, self.own_code
-        return FileWork(*fields, self.tolerance, self.cpu_seconds)  # type: ignore[arg-type]
+        runs: list[Run] = [*self.runs]
+        return FileWork(
+            origin, built.stages, built.source, source, runs, False, haste, self.tolerance, self.cpu_seconds
+        )
 
 
 def baseline_of(case: Case) -> Baseline:
@@ -55,7 +58,7 @@ def baseline_of(case: Case) -> Baseline:
 @lru_cache(8)
 def _baseline(text: str, symbols: tuple[tuple[str, Any], ...], seed: int) -> Baseline:
     built = loading.loaded_valid(text)
-    baseline = Baseline(_own_code(built.sdfg))
+    baseline = Baseline()
     try:
         _measure(baseline, built, text, dict(symbols), seed)
     except Finding as finding:
@@ -80,7 +83,7 @@ def _measure(baseline: Baseline, built: Built, text: str, symbols: dict[str, Any
     with native.built_alone(source, native.Build.PLAIN) as run:
         failure = run(native.Job(source, []))
         if isinstance(failure, native.Failure):
-            if baseline.own_code.is_at_fault(failure, source):
+            if lacks_a_library(failure) or own_code.is_at_fault(loading.loaded(text).sdfg, source, failure):
                 raise Rejected(f"it cannot run here, as the code in it does not build: {failure.message}")
             finding = comparing.finding_of(baseline.work(built, source, lambda: built, Haste.NONE), failure)
             assert finding
@@ -101,14 +104,16 @@ def _inputs(
     sdfg = loading.loaded(text).sdfg
     if hazards.counts_down(sdfg):
         raise Rejected("it has a map that counts down, which DaCe's transformations do not expect")
-    if name := hazards.racy_write(sdfg):
-        raise Rejected(f"its own results are unstable: the iterations of a map race to update {name}")
-    interface = Interface(sdfg)
-    baseline.symbols = set(interface.types)
     try:
-        return interface.choose(symbols, seed)
+        if not (name := hazards.racy_write(sdfg)):
+            interface = Interface(sdfg)
+            baseline.symbols = set(interface.types)
+            return interface.choose(symbols, seed)
     except Rejected as cause:
         raise Rejected(f"it cannot run here, as {cause}") from None
+    except Exception as error:  # A file may hold any expression, and SymPy may raise anything on one.
+        raise Rejected(f"no inputs could be chosen for it ({error!r})") from None
+    raise Rejected(f"its own results are unstable: the iterations of a map race to update {name}")
 
 
 def _first_runs(
@@ -180,33 +185,6 @@ def _children_seconds() -> float:
 def _tolerance(sdfg: dace.SDFG) -> float:
     """By the coarsest type of number that it stores."""
     names = " ".join(data.dtype.ctype for _, _, data in sdfg.arrays_recursive())
-    return _TOLERANCES[
-        "16"
-        if re.search("float16|half", names)
-        else "32"
-        if re.search(r"float\b|complex64|float32", names)
-        else "64"
-    ]
-
-
-def _own_code(sdfg: dace.SDFG) -> OwnCode:
-    codes, defined = [], set()
-    for graph in sdfg.all_sdfgs_recursive():
-        codes += [
-            code for table in (graph.global_code, graph.init_code, graph.exit_code) for code in table.values()
-        ]
-        defined |= {*graph.arrays, *graph.symbols, *graph.constants, *hazards.assigned_names(graph)}
-    for node, _ in sdfg.all_nodes_recursive():
-        if isinstance(node, dace.nodes.Node):
-            defined |= {*node.in_connectors, *node.out_connectors, *getattr(node, "params", ())}
-        if isinstance(node, dace.nodes.Tasklet):
-            codes += [node.code, node.code_global, node.code_init, node.code_exit]
-    texts = [(code.as_string or "", code.language) for code in codes if code]
-    lines = (
-        line.strip()
-        for text, language in texts
-        if language != dace.Language.Python
-        for line in text.splitlines()
+    return next(
+        (tolerance for pattern, tolerance in _TOLERANCES.items() if re.search(pattern, names)), _FINEST
     )
-    names = {name for text, _ in texts for name in re.findall(r"\w+", text)}
-    return OwnCode(frozenset(filter(re.compile(r"\w").search, lines)), frozenset(names - defined))

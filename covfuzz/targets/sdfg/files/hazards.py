@@ -113,8 +113,10 @@ def _maps_around(state: Any, node: Any) -> list[Any]:
 def _corners(maps: list[Any], values: Values) -> Iterator[Values]:
     for side in (0, 1) if maps else (0,):
         corner = dict(values)
-        for name, bounds in (pair for each in maps for pair in zip(each.params, each.range, strict=False)):
-            corner[name] = _span(*bounds, corner)[side]  # type: ignore[call-arg]
+        for name, (begin, end, step) in (
+            pair for each in maps for pair in zip(each.params, each.range, strict=False)
+        ):
+            corner[name] = _span(begin, end, step, corner)[side]
             if corner[name] is None:
                 break
         else:

@@ -99,6 +99,7 @@ class Interface:
                 size = sizes[position % len(sizes)] + seed * (position + 1) % 13
                 small = _SMALL[(turn + position + seed) % len(_SMALL)]
                 kind = np.dtype(self.types[name].type or int).kind
+                choices: tuple[Any, ...]
                 if kind in "iu":
                     choices = (
                         (size, size)
@@ -108,7 +109,7 @@ class Interface:
                         else (size, small)
                     )
                 else:
-                    choices = (small % 2 == 1,) * 2 if kind == "b" else (small * 0.5 + 0.25,) * 2  # type: ignore[assignment]
+                    choices = (small % 2 == 1,) * 2 if kind == "b" else (small * 0.5 + 0.25,) * 2
                 group[0][name], group[1][name] = choices
             yield group
 

@@ -5,6 +5,7 @@ import json
 import re
 import zlib
 from pathlib import Path
+from typing import Any
 
 from covfuzz.errors import UsageError
 from covfuzz.targets.sdfg import versions
@@ -42,10 +43,10 @@ def read_graph(path: Path) -> Part:
         raise UsageError(f"{path}: {error}") from None
     if not isinstance(graph, dict) or graph.get("type") != "SDFG":
         raise UsageError(f'{path}: is JSON, but no SDFG: its top level lacks "type": "SDFG"')
-    level: list[object] = [graph]
+    level: list[Any] = [graph]
     for _ in range(MAX_NESTING):
         inside = (value.values() if type(value) is dict else value for value in level)
-        level = [item for items in inside for item in items if type(item) in (dict, list)]  # type: ignore[attr-defined]
+        level = [item for items in inside for item in items if type(item) in (dict, list)]
     if level:
         raise too_deep(path)
     for part in graphs.objects(graph):

@@ -1,5 +1,6 @@
 """`compile`, `simplify` and `transform` on files. The untouched graph is the reference."""
 
+import textwrap
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -10,11 +11,12 @@ from functools import partial
 from covfuzz import feedback
 from covfuzz.grammar import Node
 from covfuzz.target import Deferred, Finding, Passed, Rejected
-from covfuzz.targets.sdfg import blaming, comparing, native, reproducer, running, stages, steps
+from covfuzz.targets.sdfg import blaming, comparing, reproducer, running, stages, steps
 from covfuzz.targets.sdfg.building import Built, Stage
 from covfuzz.targets.sdfg.choosing import chooser_for, step_named
-from covfuzz.targets.sdfg.files import checks, hazards, loading, probes
+from covfuzz.targets.sdfg.files import checks, loading, probes
 from covfuzz.targets.sdfg.files.baseline import Baseline, baseline_of
+from covfuzz.targets.sdfg.files.bounds import check_bounds
 from covfuzz.targets.sdfg.files.case import Case
 from covfuzz.targets.sdfg.files.matches import MOST_COPIES, Rounds
 from covfuzz.targets.sdfg.files.work import FileWork
@@ -77,6 +79,7 @@ def explore(tree: Node, mode: str, focus: Sequence[str] = ()) -> Deferred | Pass
         )
         if not built.stages:
             raise Rejected("no step applies")
+        feedback.tick("stage", "transformed")
         works = _works(case, baseline_of(case), built, Haste.BLAME_ONCE)
     except Finding as failure:
         chooser.note_failure(failure.culprit)
@@ -157,50 +160,20 @@ def _check_untouched(case: Case, mode: str) -> Passed:
         return Passed(f"no step was applied: name one with --apply, or let `fuzz` choose. {ready}")
     if baseline.finding:
         raise replace(baseline.finding)
-    _check_bounds(case, baseline)
+    check_bounds(case, baseline)
     return Passed(_remark(case, baseline, "Its results are stable"))
 
 
-def _check_bounds(case: Case, baseline: Baseline) -> None:
-    """C++ must round a bound as SymPy does: the results stay the same with the bound written as a number."""
-    for run in (
-        baseline.runs
-        if baseline.source and any(word in case.text for word in ("floor", "ceil", "Mod", "//", "%"))
-        else ()
-    ):
-        built = loading.loaded(case.text)
-        changing = hazards.assigned_names(built.sdfg) | hazards.parameter_names(built.sdfg)
-        values = {name: value for name, value in run.inputs.scalars.items() if name not in changing}
-        if not probes.evaluate_bounds(built.sdfg, values):
-            return
-        expected: native.Result = []
-        with suppress(Finding, Rejected):
-            job = native.Job(stages.generate(built), [run.arguments], baseline.cpu_seconds)
-            [expected] = native.run_jobs([job], native.Build.PLAIN)
-        if expected and isinstance(expected, list) and baseline.source:
-            work = baseline.work(built, baseline.source, lambda: built, Haste.NONE)  # noqa: B023
-            work = replace(
-                work,
-                runs=[replace(run, expected=expected[0])],
-                preparation=f"evaluate_bounds(original, {values})\n",
-            )
-            if finding := comparing.finding_of(work, [run.expected]):
-                finding.summary += ", which it is with the bounds written as numbers"
-                raise finding
-
-
 def _remark(case: Case, baseline: Baseline, success: str) -> str:
-    if not baseline.runs:
+    if not baseline.runs or not baseline.source:
         return f"Results were not compared: {baseline.remark}"
-    unknown = ", ".join(sorted(case.symbols.keys() - baseline.symbols))
-    taken = {parameter.name for parameter in baseline.source.parameters} if baseline.source else set()
-    values = ", ".join(
-        f"{name}={value}" for name, value in baseline.runs[0].inputs.scalars.items() if name in taken
-    )
-    remark = f"{success} on {len(baseline.runs)} sets of inputs" + f", the first with {values[:120]}" * bool(
-        values
-    )
-    return remark + f". The graph has no symbol {unknown}" * bool(unknown)
+    remark = f"{success} on {len(baseline.runs)} sets of inputs"
+    scalars = baseline.runs[0].inputs.scalars
+    if values := [f"{p.name}={scalars[p.name]}" for p in baseline.source.parameters if not p.is_array]:
+        remark += f", the first with {textwrap.shorten(', '.join(values), 120)}"
+    if unknown := case.symbols.keys() - baseline.symbols:
+        remark += f". The graph has no symbol {' or '.join(sorted(unknown))}"
+    return remark
 
 
 def is_valid(tree: Node) -> bool:

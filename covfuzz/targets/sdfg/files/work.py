@@ -1,7 +1,6 @@
 """The comparison of a graph's results with those of the file as it was, and the script that repeats it."""
 
 import inspect
-import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,30 +42,14 @@ class FileRun(Run):
     inputs: Inputs
 
 
-@dataclass(frozen=True)
-class OwnCode:
-    """What the graph's author wrote, and DaCe only passes on."""
-
-    lines: frozenset[str]
-    """Of C++."""
-    names: frozenset[str]
-    """Those in its code that the graph does not define."""
-
-    def is_at_fault(self, failure: native.Failure, source: native.Source) -> bool:
-        if failure.site == "undefined symbol" or "No such file" in failure.message:
-            return True
-        if missing := re.match(
-            r"'(\w+)' (was not declared|has not been declared|is not a member)", failure.message
-        ):
-            return missing[1] in self.names
-        return failure.line > 0 and not self.lines.isdisjoint(
-            source.code.splitlines()[failure.line - 1 : failure.line]
-        )
+def lacks_a_library(failure: native.Failure) -> bool:
+    return failure.site == "undefined symbol" or (
+        failure.stage == "build" and "No such file" in failure.message
+    )
 
 
 @dataclass(frozen=True)
 class FileWork(Work):
-    own_code: OwnCode
     tolerance: float = 0
     cpu_seconds: float = 0
     is_backwards: bool = False
@@ -77,8 +60,7 @@ class FileWork(Work):
         return native.Job(self.source, [run.arguments for run in self.runs], self.cpu_seconds)
 
     def excuses(self, result: native.Result) -> bool:
-        is_build_error = isinstance(result, native.Failure) and result.stage == "build"
-        return is_build_error and self.own_code.is_at_fault(result, self.source)  # type: ignore[arg-type]
+        return isinstance(result, native.Failure) and lacks_a_library(result)
 
     def wrong_elements(self, expected: Any, actual: Any) -> Any:
         return probes.wrong_elements(expected, actual, self.tolerance)

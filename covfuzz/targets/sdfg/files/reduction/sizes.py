@@ -60,7 +60,7 @@ def _resize(graph: Part, old: int, new: int) -> None:
             own.update(strides=strides, total_size=str(math.prod(map(int, own["shape"]))))
     for part in graphs.objects(graph):
         for key in ("start", "end", "volume"):
-            if _is_number(number := part.get(key)) and max(new, old - 1 - _HALO) <= int(number) <= old:  # type: ignore[arg-type]
+            if _is_number(part.get(key)) and max(new, old - 1 - _HALO) <= int(part[key]) <= old:
                 part[key] = str(max(int(part[key]) - old + new, 0))
 
 
