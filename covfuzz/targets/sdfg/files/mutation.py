@@ -122,6 +122,8 @@ def _bind_blocks(region: Part) -> None:
             region["edges"].append({"type": "Edge", "src": str(position - 1), "dst": str(position)})
             for part in graphs.objects(region["edges"][-1]):
                 _complete(part)
+    # DaCe holds one edge from a block to another.
+    region["edges"] = list({(edge["src"], edge["dst"]): edge for edge in region["edges"]}.values())
 
 
 def _bind_nodes(state: Part, arrays: dict[str, Part]) -> None:

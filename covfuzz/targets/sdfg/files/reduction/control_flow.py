@@ -65,6 +65,10 @@ def _placed_blocks(scope: Scope) -> Iterator[tuple[Part, Part]]:
     return ((region, block) for region in graphs.regions(scope.sdfg) for block in region["nodes"][::-1])
 
 
+def _holds(region: Part, block: Part) -> bool:
+    return any(other is block for other in region["nodes"])
+
+
 def _start(region: Part) -> str:
     """As DaCe finds it."""
     sources = set(map(name_of, region["nodes"])) - {edge["dst"] for edge in region["edges"]}
@@ -84,6 +88,8 @@ def _reached(region: Part, start: str, stop: str = "") -> set[str]:
 
 
 def _bypass(region: Part, block: Part) -> None:
+    if not _holds(region, block):
+        return
     name = name_of(block)
     leaving = [edge for edge in edges_at(region, block, "src") if edge["dst"] != name]
     arriving = [edge for edge in edges_at(region, block, "dst") if edge["src"] != name]
@@ -102,6 +108,10 @@ def _bypass(region: Part, block: Part) -> None:
         _merge_assignments(payload(edge), payload(leaving[0]).get("assignments", {}))
     discard(region["edges"], [*edges_at(region, block, "src"), *edges_at(region, block, "dst")])
     discard(region["nodes"], [block])
+    # Both arms of a branch may now be one edge, and DaCe holds no two between the same blocks.
+    for edge in arriving if leaving else ():
+        if sum((other["src"], other["dst"]) == (edge["src"], edge["dst"]) for other in region["edges"]) > 1:
+            _remove_transition(region, edge)
 
 
 def _merge_assignments(first: Part, later: dict[str, str]) -> None:
@@ -114,7 +124,7 @@ def _merge_assignments(first: Part, later: dict[str, str]) -> None:
 
 
 def _splice(region: Part, block: Part, body: Part) -> None:
-    if not any(other is block for other in region["nodes"]):
+    if not _holds(region, block):
         return
     body = graphs.copy_of(body)
     shift = 1 + max(other["id"] for other in region["nodes"])
