@@ -13,7 +13,6 @@ import random
 import subprocess
 import sys
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 from covfuzz.grammar import Generator
@@ -23,8 +22,10 @@ from covfuzz.targets.mlir.target import bufferize
 
 BASELINE_PROGRAMS = 60
 
-_usual = bufferize(os.environ.get("BENCHMARK_MLIR_OPT"))
-one_order = replace(_usual, weights={**_usual.weights, "order": 0})
+one_order = bufferize(os.environ.get("BENCHMARK_MLIR_OPT"))
+one_order.weights = {**one_order.weights, "order": 0}
+# A harness is copied as it is loaded, and the copy must have the grammar that reads and reduces.
+one_order.grammar = one_order.language
 
 
 def campaign(runs: int, mlir_opt: str) -> dict:
@@ -32,7 +33,7 @@ def campaign(runs: int, mlir_opt: str) -> dict:
         command = [sys.executable, "-m", "covfuzz", "fuzz", f"{__file__}:one_order", "--no-seeds", "--json"]
         command += ["--jobs", "1", "--seed", "1", "--runs", str(runs), "--work", work]
         environment = os.environ | {"BENCHMARK_MLIR_OPT": mlir_opt}
-        return json.loads(subprocess.run(command, env=environment, capture_output=True, check=True).stdout)
+        return json.loads(subprocess.check_output(command, env=environment))
 
 
 def process_each(runner: native.Runner) -> float:
