@@ -1,10 +1,11 @@
 """Branches of a Python parser that covfuzz, atheris alone, and atheris with Hypothesis reach from no seeds.
 
-    python benchmarks/parser_peers.py pycparser --seconds 300 --out /tmp/peers
-    python benchmarks/parser_peers.py tomllib --seconds 30 --out /tmp/peers
+    python benchmarks/parser_peers.py --seed 1 2 3 --out results
+    python benchmarks/parser_peers.py --parser tomllib --tool hypothesis covfuzz
 
 Each run gets the same CPU time, start-up included, on one core, and goes on after a crash. What it kept is
 then replayed under coverage.py. A run whose result is in --out already is not repeated.
+`hypothesis-long` uses long inputs from the start, since Hypothesis drops those that are too short.
 """
 
 import argparse
@@ -14,8 +15,9 @@ import pkgutil
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 import figures
@@ -25,7 +27,9 @@ PARSERS = {
     "pycparser": ("parser_peers:parse_c", "pycparser.c_parser.ParseError", "parser_c.lark"),
     "tomllib": ("tomllib:loads", "tomllib.TOMLDecodeError", "grammars/toml.lark"),
 }
-TOOLS = ["atheris", "hypothesis", "covfuzz"]
+TOOLS = ["atheris", "hypothesis", "hypothesis-long", "covfuzz"]
+SECONDS = {"pycparser": 300, "tomllib": 30}
+QUICK_SECONDS = 5
 
 
 def parse_c(text):
@@ -63,7 +67,6 @@ def fuzz_with_peer(arguments):
     counts = {"execs": 0, "accepted": 0}
 
     def test(text):
-        counts["execs"] += 1
         with suppress(Exception):
             parse(text)
             counts["accepted"] += 1
@@ -74,13 +77,15 @@ def fuzz_with_peer(arguments):
         if time.process_time() > arguments.seconds:
             print(json.dumps(counts | {"cpu_seconds": time.process_time()}), flush=True)
             os._exit(0)
+        counts["execs"] += 1
         with suppress(RecursionError):
             decode(data)
 
     (arguments.out / "corpus").mkdir(exist_ok=True)
-    flags = [f"-seed={arguments.seeds[0]}", str(arguments.out / "corpus")]
-    # Hypothesis drops every input that is too short for its draws, so it needs long ones from the start.
-    flags += ["-len_control=0"] if arguments.tool[0] == "hypothesis" else []
+    flags = [f"-seed={arguments.seed[0]}", str(arguments.out / "corpus")]
+    flags += ["-len_control=0"] if arguments.tool[0] == "hypothesis-long" else []
+    # libFuzzer never returns, and writes what it takes for a slow input to the current folder.
+    os.chdir(arguments.out)
     atheris.Setup([sys.argv[0], *flags], one_input)
     atheris.Fuzz()
 
@@ -88,7 +93,7 @@ def fuzz_with_peer(arguments):
 def fuzz_with_covfuzz(arguments):
     function, refusal, _ = PARSERS[arguments.parser]
     flags = ["--grammar", arguments.grammar, "--rejects", refusal, "--instrument", arguments.parser]
-    flags += ["--no-seeds", "--jobs", 1, "--seed", arguments.seeds[0], "--cpu-time", arguments.seconds]
+    flags += ["--no-seeds", "--jobs", 1, "--seed", arguments.seed[0], "--cpu-time", arguments.seconds]
     print(json.dumps(figures.campaign(function, arguments.out, *flags, cwd=Path(__file__).parent)))
 
 
@@ -127,8 +132,17 @@ def result(arguments, tool, seed):
     for step in ("fuzz", "count"):
         saved = folder / f"{step}.json"
         if not saved.exists():
-            command = [sys.executable, __file__, arguments.parser, "--step", step, "--out", folder]
-            command += ["--tool", tool, "--seeds", seed, "--grammar", arguments.grammar]
+            command = [
+                sys.executable,
+                __file__,
+                "--parser",
+                arguments.parser,
+                "--step",
+                step,
+                "--out",
+                folder,
+            ]
+            command += ["--tool", tool, "--seed", seed]
             command += ["--seconds", str(arguments.seconds)]
             with (folder / f"{step}.log").open("w") as log:
                 saved.write_bytes(subprocess.check_output(command, stderr=log))
@@ -136,24 +150,10 @@ def result(arguments, tool, seed):
     return measured
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("parser", choices=PARSERS)
-    parser.add_argument("--grammar", type=Path)
-    parser.add_argument("--out", type=lambda text: Path(text).resolve(), required=True)
-    parser.add_argument("--seconds", type=float, default=300)
-    parser.add_argument("--seeds", nargs="+", default=["1", "2", "3"])
-    parser.add_argument("--tool", nargs="+", choices=TOOLS, default=TOOLS)
-    parser.add_argument("--step", help=argparse.SUPPRESS)
-    arguments = parser.parse_args()
-    arguments.grammar = (arguments.grammar or Path(__file__).parent / PARSERS[arguments.parser][2]).resolve()
-    if arguments.step == "count":
-        return count_branches(arguments)
-    if arguments.step == "fuzz":
-        return (fuzz_with_covfuzz if arguments.tool == ["covfuzz"] else fuzz_with_peer)(arguments)
+def compare(arguments):
     medians = {}
     for tool in arguments.tool:
-        runs = [result(arguments, tool, seed) for seed in arguments.seeds]
+        runs = [result(arguments, tool, seed) for seed in arguments.seed]
         branches = [run["branches"] for run in runs]
         rates = [round(run["execs"] / run["cpu_seconds"]) for run in runs]
         accepted = statistics.median(run["accepted"] / run["execs"] for run in runs)
@@ -165,6 +165,26 @@ def main():
     for name, ours in medians.pop("covfuzz", {}).items():
         for peer, theirs in medians.items():
             figures.report(f"{arguments.parser}, {name}", ours, theirs[name], peer)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--parser", choices=PARSERS, help="By default, both.")
+    parser.add_argument("--tool", nargs="+", choices=TOOLS, default=TOOLS)
+    parser.add_argument("--seed", nargs="+", default=["1", "2", "3"])
+    parser.add_argument("--seconds", type=float, help="CPU time of each run.")
+    parser.add_argument("--out", type=Path)
+    parser.add_argument("--quick", action="store_true", help="Short runs of tomllib alone.")
+    parser.add_argument("--step", help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    seconds = arguments.seconds or (arguments.quick and QUICK_SECONDS)
+    with nullcontext(arguments.out) if arguments.out else tempfile.TemporaryDirectory() as out:
+        arguments.out = Path(out).resolve()
+        for name in [arguments.parser] if arguments.parser else ["tomllib"] if arguments.quick else PARSERS:
+            arguments.parser, arguments.seconds = name, seconds or SECONDS[name]
+            arguments.grammar = Path(__file__).resolve().parent / PARSERS[name][2]
+            fuzz = fuzz_with_covfuzz if arguments.tool == ["covfuzz"] else fuzz_with_peer
+            {"fuzz": fuzz, "count": count_branches, None: compare}[arguments.step](arguments)
 
 
 if __name__ == "__main__":
