@@ -12,6 +12,7 @@ from covfuzz.campaign.pool import Pool
 from covfuzz.errors import UsageError
 from covfuzz.execution import process
 from covfuzz.grammar import Node, decode
+from covfuzz.grammar.odds import Odds
 from covfuzz.grammar.verbatim import EDITED
 from covfuzz.store.feature_cache import Entry
 from covfuzz.store.status import Status
@@ -51,7 +52,9 @@ class Bookkeeper:
             status.earlier, status.history = last.total, last.history
             status.last_discovery = last.last_discovery
         status.checklists = {title: sorted(items) for title, items in target.checklists().items()}
-        status.checklists[PRODUCTIONS] = sorted(set(map(repr, self._grammar.productions)))
+        if target.generates:
+            productions = Odds(self._grammar, target.weights).reachable(self._grammar.start)
+            status.checklists[PRODUCTIONS] = sorted(set(map(repr, productions)))
         return status
 
     def absorb(self, report: Report) -> list[Entry]:

@@ -13,6 +13,7 @@ from covfuzz.errors import UsageError
 from covfuzz.report.terminal import say
 from covfuzz.store.corpus import check_seed, program_files
 from covfuzz.store.regressions import known_bugs
+from covfuzz.target import Target
 from covfuzz.targets import BUILT_IN
 
 
@@ -29,13 +30,11 @@ def subjects(
     found = []
     for member, taken in zip(members, files, strict=True):
         committed = member.committed(corpus)
-        for taker, own in member.by_target(taken) or [(member, [])]:
+        for taker, given in member.by_target(taken) or [(member, [])]:
             target = taker.target
             for notice in target.language.notices:
                 say(notice, aside=True)
-            for path in own:
-                if problem := check_seed(target, path):
-                    say(f"Using a seed as text, since it does not parse: {problem}", aside=True)
+            own = [path for path in given if _is_usable(target, path, is_named=path in seeds)]
             target.generates &= not only_seeds
             # A stand-in has no committed corpus, and the user's seeds alone are what --only-seeds asks for.
             is_alone = no_seeds or taker is not member or (only_seeds and own)
@@ -54,6 +53,19 @@ def subjects(
     if len({subject.target.name for subject in found}) < len(found):
         raise UsageError(f"two targets of {chosen.spec} have one name, and would share a folder: rename one")
     return found
+
+
+def _is_usable(target: Target, seed: Path, is_named: bool) -> bool:
+    """One odd file in a folder of seeds does not stop the campaign."""
+    try:
+        if problem := check_seed(target, seed):
+            say(f"Using a seed as text, since it does not parse: {problem}", aside=True)
+    except UsageError as error:
+        if is_named or target.takes_tree:
+            raise
+        say(f"Leaving out a seed: {error}", aside=True)
+        return False
+    return True
 
 
 def _members(chosen: common.Chosen) -> list[common.Chosen]:

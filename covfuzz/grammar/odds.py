@@ -42,6 +42,19 @@ class Odds:
             self._of_rule[rule] = self._flattened(rule)
         return self._of_rule[rule]
 
+    def reachable(self, start: Rule) -> set[Production]:
+        """All that the weights let a program hold."""
+        found: set[Production] = set()
+        rules = [start]
+        for rule in rules:
+            for production in (p for p, odds in self.of_rule(rule).items() if odds and p not in found):
+                found.add(production)
+                slots = (s for s in production.slots if not isinstance(s, Repeat) or s.low or self.of_list[s])
+                rules += [
+                    item for item in map(item_of, slots) if isinstance(item, Rule) and item not in rules
+                ]
+        return found
+
     def _flattened(self, rule: Rule) -> dict[Production, float]:
         """A rule that stands as an alternative shares that alternative's odds among its own."""
         # Rules that name each other in a circle see nothing of one another.

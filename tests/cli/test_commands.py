@@ -83,3 +83,12 @@ def test_cmin_keeps_the_corpus_of_a_target_without_features(covfuzz, folder):
     entry.write_text("print 1;")
     assert "reports no features" in covfuzz("cmin", TARGET, status=2).stderr
     assert entry.exists()
+
+
+def test_a_binary_file_in_a_folder_of_seeds_is_named_and_left_out(covfuzz, folder):
+    (folder / "seeds").mkdir()
+    (folder / "seeds/binary.calc").write_bytes(b"\xff")
+    (folder / "seeds/fine.calc").write_text("print 1;")
+    result = covfuzz("fuzz", TARGET, "seeds", "--runs", 5, "--jobs", 1, "--json")
+    assert "binary.calc:1: not UTF-8" in result.stderr
+    assert json.loads(result.stdout)["replayed"] == 1

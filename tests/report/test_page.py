@@ -50,6 +50,7 @@ def test_what_was_not_reached_is_listed(covfuzz, folder):
         harness.write(
             "from covfuzz.feedback import tick\n"
             "calc.run = lambda text: tick('Passes', 'fold') or tick('stage', 'parsed') or run(text)\n"
+            "calc.weights = {'subtract': 0}\n"
             "calc.checklists = lambda: {'Passes': ['fold', 'unroll']}\n"
         )
     (folder / "seed.calc").write_text("print 1;")
@@ -59,6 +60,7 @@ def test_what_was_not_reached_is_listed(covfuzz, folder):
     page = (folder / "page.html").read_text()
     assert "Passes: 1 of 2</summary>\n<ul><li><code>unroll</code></ul>" in page
     assert "<code>product.multiply</code>" in page
+    assert "<code>sum.subtract</code>" not in page
     assert "<code>statement.print</code>" not in page
     assert "calc_compiler.py" in page
     assert (folder / re.search(r'href="([^"]+)">coverage.py', page)[1]).exists()

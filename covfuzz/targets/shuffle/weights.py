@@ -10,7 +10,7 @@ _NODES_PER_INPUT = 7
 
 _WEIGHTS: dict[str, float] = (
     {"O2": 8, "O1": 0.4, "O3": 0.6, "O0": 0.3, "opt+llc": 0.08}
-    | {"definition*": 0.2, "named_input": 0.03, "store": 6, "return": 0.7, "store_lane": 0.4}
+    | {"named_input": 0.03, "store": 6, "return": 0.7, "store_lane": 0.4}
     | {"name": 0.06, "operation": 0.4, "load": 5, "load_aligned": 0.7, "arg": 0.25}
     | {"shuffle": 6, "select": 1.4, "cast": 1.3, "bitcast": 1.8, "insert": 0.5, "freeze": 0.1}
     | {"constant": 0.45, "zero": 3, "poison": 2, "undef": 0.2, "ones": 0.5}
@@ -19,9 +19,9 @@ _WEIGHTS: dict[str, float] = (
     | {"i32": 4, "i64": 4, "i16": 4, "i8": 4, "odd_integer": 0.4}
     | {"f32": 2, "f64": 2, "bf16": 0.4}
     | {"same": 8, "doubled": 2, "halved": 1.5, "quadrupled": 0.3, "quartered": 0.4, "exactly": 0.5}
-    | {"identity": 1.5, "listed": 1.5, "scatter": 1.5, "grouped": 2.5, "wide": 2, "NUMBER*": 4}
+    | {"identity": 1.5, "listed": 1.5, "scatter": 1.5, "grouped": 2.5, "wide": 2}
     | {"per128": 4, "x2": 4, "x4": 3, "x8": 0.7, "x5": 0.3}
-    | {"edit*": 0.9, "poison_lanes*": 0.3, "poison_one": 2, "set_lane": 0.7, "swap_lanes": 0.3}
+    | {"poison_one": 2, "set_lane": 0.7, "swap_lanes": 0.3}
 )
 _COMPILED_ONLY = 0.2
 """A program that cannot run here can show only a crash or a hang, so it gets less of the time."""
