@@ -15,7 +15,7 @@ from covfuzz.targets.sdfg.files.graphs import Part, attributes
 
 SIZE = 600
 _PLAIN_JSON = ("member", "object", "other")
-_RARE = ("region", "nested", "scope_node", "pointer", "constants", "origin", "tile", "start_block")
+_RARE = ("region", "nested", "scope_node", "pointer", "constants", "tile", "start_block")
 _LONG = (
     "sdfg_field",
     "state_field",
@@ -26,12 +26,14 @@ _LONG = (
     "node",
     "location",
 )
+_CHECKED = ("storage", "lifetime", "placement", "transient", "dynamic", "other_subset", "schedule", "origin")
 _ATTRIBUTES = ("sdfg", "descriptor", "memlet", "scope", "code", "nested", "loop")
 WEIGHTS: dict[str, float] = {
     **dict.fromkeys(_PLAIN_JSON, 0),
     **dict.fromkeys(_RARE, 0.4),
     **dict.fromkeys(_LONG, 3),
     **{f"{kind}_attribute": 2 for kind in _ATTRIBUTES},
+    **dict.fromkeys(_CHECKED, 3),
     "container": 2,
     "edge": 2,
     "null": 0.3,
@@ -70,8 +72,8 @@ _REQUIRED: dict[str, Part] = {
     "Scalar": {"attributes": {"dtype": "float64", "shape": ["1"]}},
     "Structure": {"attributes": {"name": "Structure", "members": [["a", {"type": "Array"}]], "shape": ["1"]}},
     "pointer": {"dtype": "float64"},
-    "DebugInfo": dict.fromkeys(["start_line", "start_column", "end_line", "end_column"], 0)
-    | {"filename": None},
+    "DebugInfo": dict.fromkeys(["start_line", "start_column", "end_line", "end_column"], 1)
+    | {"filename": "program.py"},
 }
 
 

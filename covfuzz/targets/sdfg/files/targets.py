@@ -15,14 +15,9 @@ EXTENSIONS = ("sdfg", "sdfgz")
 
 
 def load() -> Target:
-    instrument = [
-        "dace.sdfg",
-        "dace.memlet",
-        "dace.subsets",
-        "dace.data",
-        "dace.serialize",
-        "dace.properties",
-    ]
+    # The graph's own methods and its properties are hot, and mostly tell the code generator's paths apart.
+    modules = ["sdfg.validation", "sdfg.nodes", "sdfg.scope", "memlet", "data", "serialize"]
+    instrument = [f"dace.{module}" for module in modules]
     target = _mutating("load", versions.compiler, instrument)
     target.explore, target.recheck = later("files.checks", "explore"), later("files.checks", "load")
     target.own_files = dict.fromkeys(EXTENSIONS, lambda: target)
