@@ -24,8 +24,6 @@ BASELINE_PROGRAMS = 60
 
 one_order = bufferize(os.environ.get("BENCHMARK_MLIR_OPT"))
 one_order.weights = {**one_order.weights, "order": 0}
-# A harness is copied as it is loaded, and the copy must have the grammar that reads and reduces.
-one_order.grammar = one_order.language
 
 
 def campaign(runs: int, mlir_opt: str) -> dict:

@@ -40,6 +40,10 @@ class Bookkeeper:
         self.run = self._status.run
         self.run.skipped.update(dict.fromkeys(settings.skip_exceptions, 0))
         self.run.seconds["cpu"] = process.cpu_seconds()
+        if not (subject.target.instrument or subject.target.takes_tree):
+            self.say(
+                "no Python module is instrumented: unless `run` calls covfuzz.feature, nothing guides the campaign"
+            )
         self.earlier_runs = self._status.earlier.runs
         self.ends: float | None = None
         self._started = self._saved = self._culled = time.monotonic()

@@ -42,13 +42,16 @@ def load_harness(spec: str, name: str, options: Mapping[str, Any]) -> Target:
     modules = [module.__name__ if isinstance(module, ModuleType) else module for module in modules]
     for module in modules:
         location(module)
-    target = replace(target, name=name, rejects=rejects, instrument=modules)
+    original, target = target, replace(target, name=name, rejects=rejects, instrument=modules)
     if "start" in options:
         target.start = options["start"]
     if "grammar" in options:
         target.grammar = Path(options["grammar"]).absolute()
     elif isinstance(target.grammar, str | os.PathLike):
         target.grammar = _beside(origin, target.grammar)
+    if target.takes_tree and (target.grammar, target.start) == (original.grammar, original.start):
+        # Its functions may build nodes of the original's grammar, as those of a built-in target do.
+        target.language = original.language
     if target.compiler is Target.compiler:
         target.compiler = cache(partial(defaults.versions, modules))
     if target.traits is Target.traits:

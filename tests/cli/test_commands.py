@@ -92,3 +92,12 @@ def test_a_binary_file_in_a_folder_of_seeds_is_named_and_left_out(covfuzz, folde
     result = covfuzz("fuzz", TARGET, "seeds", "--runs", 5, "--jobs", 1, "--json")
     assert "binary.calc:1: not UTF-8" in result.stderr
     assert json.loads(result.stdout)["replayed"] == 1
+
+
+def test_a_harness_can_wrap_a_built_in_target(covfuzz, folder, available):
+    available("shuffle")
+    (folder / "mine.py").write_text("from covfuzz.targets.shuffle.target import shuffle\nmine = shuffle()\n")
+    result = json.loads(
+        covfuzz("fuzz", "mine.py:mine", "--runs", 20, "--jobs", 1, "-e", ".", "--json").stdout
+    )
+    assert (result["execs"], result["harness_errors"]) == (20, 0)
