@@ -41,9 +41,7 @@ class Bookkeeper:
         self.run.skipped.update(dict.fromkeys(settings.skip_exceptions, 0))
         self.run.seconds["cpu"] = process.cpu_seconds()
         if not (subject.target.instrument or subject.target.takes_tree):
-            self.say(
-                "no Python module is instrumented: unless `run` calls covfuzz.feature, nothing guides the campaign"
-            )
+            self.say("no module is instrumented, so only calls of covfuzz.feature guide the campaign")
         self.earlier_runs = self._status.earlier.runs
         self.ends: float | None = None
         self._started = self._saved = self._culled = time.monotonic()
