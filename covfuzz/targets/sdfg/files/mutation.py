@@ -98,7 +98,8 @@ def repair(tree: Node) -> None:
 
 def _complete(part: Part) -> None:
     kind = part.get("type")
-    if type(kind) is str and kind in _REQUIRED:
+    # DaCe 2 refuses a source position that has both the number of a file and its name.
+    if type(kind) is str and kind in _REQUIRED and "file_index" not in part:
         _fill(part, _REQUIRED[kind])
         for dimension in part["ranges"] if kind == "Range" else ():
             _fill(dimension, _BOUNDS)
