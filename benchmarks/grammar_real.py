@@ -62,7 +62,7 @@ def noting(build, rule, seen, children):
     return build(children)
 
 
-def measure(path, options, count, bare=False):
+def measure(path, options, count, bare=False, seed=1):
     """The share that parses back, the share of productions used, and the texts that do not."""
     judge = lark.Lark.open(str(path), keep_all_tokens=True, maybe_placeholders=False, **options)
     grammar = load_by_trial(Path(path), start=options.get("start")) if bare else Grammar(judge)
@@ -70,7 +70,7 @@ def measure(path, options, count, bare=False):
     for rule in judge.rules:
         judge._callbacks[rule] = partial(noting, judge._callbacks[rule], rule, latest)
     layout = {getattr(options.get("postlex"), f"{name}_type", "") for name in ("NL", "INDENT", "DEDENT")}
-    generator = Generator(grammar, random.Random(0))
+    generator = Generator(grammar, random.Random(seed))
     sentences, used, wrong, size, seconds = Sentences(generator), set(), [], 0, 0.0
     for _ in range(count):
         seconds -= time.process_time()
@@ -112,12 +112,15 @@ def measure(path, options, count, bare=False):
 @click.option("--bare", is_flag=True, help="Give covfuzz only the file, as `covfuzz gen FILE.lark` does.")
 @click.option("--parser", help="Judge with this parser: lalr or earley.")
 @click.option("--verbose", is_flag=True)
-def main(names, count, bare, parser, verbose):
+@click.option("--seed", default=1)
+@click.option("--quick", is_flag=True)
+def main(names, count, bare, parser, verbose, seed, quick):
     import figures
 
+    count = 30 if quick else count
     for name in names or GRAMMARS:
         path, options = GRAMMARS[name]() if name in GRAMMARS else (name, {})
-        result = measure(path, options | ({"parser": parser} if parser else {}), count, bare)
+        result = measure(path, options | ({"parser": parser} if parser else {}), count, bare, seed)
         for key, label in LABELS.items():
             figures.report(f"{name}: {label}", result[key] * (100 if "%" in label else 1))
         if verbose:

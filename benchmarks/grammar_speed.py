@@ -37,7 +37,7 @@ JSON_SIZE = 24
 
 def covfuzz_makers():
     grammar = Grammar.load(GRAMMARS / "json.lark")
-    generator = Generator(grammar, random.Random(0), size=JSON_SIZE)
+    generator = Generator(grammar, random.Random(random.random()), size=JSON_SIZE)
     sentences, mutator = Sentences(generator), Mutator(generator)
 
     def generate():
@@ -103,7 +103,7 @@ def from_lark_texts(count):
 def campaign_step():
     """All that the engine does for one run on TOML: breed, bind, encode, decode and print."""
     target = Target(GRAMMARS / "toml.lark", run=str)
-    grammar, rng = target.language, random.Random(0)
+    grammar, rng = target.language, random.Random(random.random())
     breeder = Breeder(target, rng, lambda data: data[::-1], blind=False)
     parents = [encode(grammar.start, breeder.breed(b"", b"")[0]) for _ in range(PARENTS)]
 
@@ -126,7 +126,11 @@ def is_json(text):
 
 @click.command()
 @click.option("--rounds", default=7)
-def main(rounds):
+@click.option("--seed", default=1)
+@click.option("--quick", is_flag=True)
+def main(rounds, seed, quick):
+    rounds = 1 if quick else rounds
+    random.seed(seed)
     # As in a campaign.
     gc.set_threshold(20_000)
 

@@ -113,9 +113,9 @@ def branches(paths):
 @click.argument("seeds", nargs=-1, type=click.Path(exists=True, resolve_path=True, path_type=Path))
 @click.option("--seconds", default=300, show_default=True, help="CPU time for each side.")
 @click.option("--seed", default=1, show_default=True)
-@click.option("--quick", is_flag=True, help="20 seconds for each.")
+@click.option("--quick", is_flag=True, help="10 seconds for each.")
 def main(seeds, seconds, seed, quick):
-    seeds, seconds = seeds or sorted(SEEDS.resolve().glob("*.sdfg")), 20 if quick else seconds
+    seeds, seconds = seeds or sorted(SEEDS.resolve().glob("*.sdfg")), 10 if quick else seconds
     warnings.simplefilter("ignore")
     with tempfile.TemporaryDirectory() as name:
         os.chdir(name)

@@ -1,33 +1,24 @@
 """Kernel builds and runs per CPU second on Oclgrind: a campaign, beside compiling a C driver for each.
 
-    python benchmarks/opencl_speed.py [PROGRAMS]
-
 Each program is two builds and runs, one with optimizations and one without. The drivers are of kernels from
 the campaign's own corpus, and writing them is not counted.
 """
 
-import json
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
+
+import click
+from figures import campaign, report
 
 from covfuzz.execution import process
 from covfuzz.store.corpus import read_program
 from covfuzz.targets import load_target
 
-DRIVERS = 50
 
-
-def campaign(work: Path, programs: int) -> dict:
-    options = ["--platform", "oclgrind", "--no-seeds", "--jobs", "1", "--seed", "1", "--runs", str(programs)]
-    command = [sys.executable, "-m", "covfuzz", "fuzz", "opencl", *options, "--work", work, "--json"]
-    return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
-
-
-def driver_rate(work: Path) -> float:
+def driver_rate(work, count):
     target = load_target("opencl", {"platform": ("oclgrind",)})
-    files = sorted(work.glob("opencl/corpus/*.opencl"))[:DRIVERS]
+    files = sorted(work.glob("opencl/corpus/*.opencl"))[:count]
     drivers = [target.unpack(read_program(target, path), None)["driver.c"] for path in files]
     started = process.cpu_seconds()
     for number, driver in enumerate(drivers):
@@ -38,15 +29,27 @@ def driver_rate(work: Path) -> float:
     return len(drivers) / (process.cpu_seconds() - started)
 
 
-def main() -> None:
+@click.command(help=__doc__)
+@click.option("--runs", default=1000, show_default=True)
+@click.option("--seed", default="1")
+@click.option("--quick", is_flag=True)
+def main(runs, seed, quick):
+    flags = [
+        "--platform",
+        "oclgrind",
+        "--no-seeds",
+        "--jobs",
+        1,
+        "--seed",
+        seed,
+        "--runs",
+        80 if quick else runs,
+    ]
     with tempfile.TemporaryDirectory() as folder:
-        result = campaign(Path(folder), int(sys.argv[1]) if sys.argv[1:] else 2000)
-        baseline = driver_rate(Path(folder))
-    builds, seconds = 2 * (result["execs"] - result["rejected"]), result["cpu_seconds"]
-    print(f"A driver for each: {baseline:.1f} a second")
-    for title, spent in (("without triage", seconds - result["triage_seconds"]), ("with triage", seconds)):
-        rate = builds / spent
-        print(f"Fuzzing {title}: {builds} in {spent:.0f} s, {rate:.1f} a second, {rate / baseline:.1f} times")
+        result = campaign("opencl", folder, *flags)
+        baseline = driver_rate(Path(folder), 8 if quick else 50)
+    rate = 2 * (result["execs"] - result["rejected"]) / result["cpu_seconds"]
+    report("opencl: builds and runs per CPU second", rate, baseline, "a C driver each")
 
 
 if __name__ == "__main__":
