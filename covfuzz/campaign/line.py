@@ -77,5 +77,7 @@ class Line:
         self.report.triaged.append(triaged)
         if problem:
             self.add_harness_error(triaged.data, problem)
-        self.report.tally.seconds["triage"] += fuzzing.cpu_seconds() - started
+        spent = fuzzing.cpu_seconds() - started
+        self.report.tally.seconds["triage"] += spent
+        self.report.tally.seconds["unpacking"] += spent * (not task.reduces)
         self._reported_own += time.process_time() - own

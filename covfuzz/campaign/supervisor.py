@@ -16,6 +16,8 @@ from covfuzz.targets.build import build
 
 _NEWS_SECONDS = 0.5
 _TRIAGE_SHARE = 0.28
+_UNPACKING_SECONDS, _UNPACKING_SHARE = 5.0, 0.15
+"""Within this, a new finding gets its reproducer at once, though triage has had its share."""
 
 
 class Supervisor:
@@ -126,7 +128,11 @@ class Supervisor:
         usual_cost = spent / (books.run.events["reduced"] + 2)
         has_time = spent + usual_cost < _TRIAGE_SHARE * (books.run.seconds["cpu"] + usual_cost)
         may_reduce = is_working and (has_time or report.is_done or self._settings.stop_on_first)
-        tasks = books.ledger.tasks(job, may_reduce) if report.takes_tasks else []
+        may_unpack = (
+            books.run.seconds["unpacking"] < _UNPACKING_SECONDS + _UNPACKING_SHARE * books.run.seconds["cpu"]
+        )
+        takes_tasks = report.takes_tasks and (may_reduce or may_unpack or self._crew.is_stopped)
+        tasks = books.ledger.tasks(job, may_reduce) if takes_tasks else []
         appetite = report.appetite * (is_working and not tasks)
         files = books.pool.files_to_replay(appetite, books.run, max(self._crew.grant.jobs, 1))
         job.files.update(files)

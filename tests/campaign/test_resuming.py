@@ -79,7 +79,8 @@ def test_after_a_signal_counts_and_triage_resume(campaigns, covfuzz, folder, sto
 
 def test_a_write_that_fails_ends_it_clearly_and_it_resumes(campaigns, folder):
     work = WorkFolder(folder / ".covfuzz/buggy", "calc")
-    first = campaigns.run(TARGET, "--runs", 30)
+    (folder / "seed.calc").write_text("print 1 * 2;")
+    first = campaigns.run(TARGET, "seed.calc", "--runs", 30)
     before = written(work)
 
     def allow_only_small_files():
@@ -89,7 +90,7 @@ def test_a_write_that_fails_ends_it_clearly_and_it_resumes(campaigns, folder):
     assert "free some space, and the same command resumes" in log
     assert before <= written(work)
     assert len(work.records(fail)) >= len(first["findings"]) > 0
-    assert campaigns.run(TARGET, "--runs", 30)["corpus"] > first["corpus"]
+    assert campaigns.run(TARGET, "--runs", 200)["corpus"] > first["corpus"]
 
 
 def test_a_nearly_full_disk_counts_as_full(tmp_path, monkeypatch):
@@ -102,14 +103,15 @@ def test_a_nearly_full_disk_counts_as_full(tmp_path, monkeypatch):
 
 def test_damaged_files_are_named_and_set_aside(campaigns, covfuzz, folder):
     work = WorkFolder(folder / ".covfuzz/buggy", "calc")
-    first = campaigns.run(TARGET, "--runs", 60, "--seed", 1)
+    (folder / "seed.calc").write_text("print 1 * 2;")
+    first = campaigns.run(TARGET, "seed.calc", "--runs", 60)
     record, entry = Path(first["findings"][0]["dir"], "finding.json"), work.corpus.files()[0]
     for path in (record, work.status_file, work.feature_cache):
         path.write_bytes(path.read_bytes()[:20])
     entry.write_bytes(b"\xff\0")
     assert f"{record.parent.name}/finding.json" in covfuzz("findings").stderr
 
-    result = campaigns.run(TARGET, "--runs", 100, "--jobs", 1)
+    result = campaigns.run(TARGET, "--runs", 200, "--jobs", 1)
     names = {record.parent.name, "status.json", entry.name}
     assert {path.name for path in (work.path / "damaged").iterdir()} == names
     assert all(f"damaged/{name}" in result["log"] for name in names)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -31,6 +32,8 @@ class Campaigns:
         command = [sys.executable, "-m", "covfuzz", "fuzz", target, "--json", *map(str, arguments)]
         environment = os.environ | {"FAULT": fault, "STARTED_BY": self._mark}
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        # Under nohup they would inherit its deafness.
+        options.setdefault("preexec_fn", lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL))
         self.started.append(subprocess.Popen(command, cwd=self._folder, env=environment, **pipes | options))
         return self.started[-1]
 

@@ -10,4 +10,4 @@ def run(text):
         raise covfuzz.Rejected(str(refusal)) from None
 
 
-calc = covfuzz.Target("calc.lark", run, instrument=["calc_compiler"], extension="calc", size=25)
+calc = covfuzz.Target("calc.lark", run, instrument=["calc_compiler"], extension="calc", size=25, edits=0)

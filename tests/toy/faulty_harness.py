@@ -83,7 +83,16 @@ def run_with_many_bugs(text):
 
 
 def target(function):
-    return covfuzz.Target("calc.lark", function, extension="calc", size=12, edits=0, timeout=0.2)
+    """Without reproducers, each of which would cost a process."""
+    return covfuzz.Target(
+        "calc.lark",
+        function,
+        extension="calc",
+        size=12,
+        edits=0,
+        timeout=0.2,
+        unpack=lambda tree, finding: {},
+    )
 
 
 faulty, buggy, stalled = target(run), target(run_with_many_bugs), target(str)
