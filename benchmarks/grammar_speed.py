@@ -110,7 +110,7 @@ def campaign_step():
     def step():
         tree, recipe = breeder.breed(rng.choice(parents), rng.choice(parents))
         text = grammar.print(decode(grammar.start, encode(grammar.start, target.make_valid(tree))))
-        breeder.learn(recipe, paid=False)
+        breeder.learn(recipe, new_features=0, seconds=0.001)
         return text
 
     return step

@@ -8,7 +8,10 @@ from collections.abc import Iterable
 
 counters = bytearray(1)
 ticks: list[tuple[str, str]] = []
+is_blind = False
+"""In a blind campaign, a target is told nothing of what its programs reach."""
 _own_slots = 1
+_seen = 0
 
 
 def reserve(own_slots: int, edge_slots: int) -> None:
@@ -22,6 +25,13 @@ def reserve(own_slots: int, edge_slots: int) -> None:
 def is_collecting() -> bool:
     """Whether features are read at all. A target can skip costly tracing when they are not."""
     return len(counters) > 1
+
+
+def has_news() -> bool:
+    """Whether the program has reached something that was not reached at any earlier call in this process."""
+    global _seen
+    earlier, _seen = _seen, _seen | int.from_bytes(counters)
+    return _seen != earlier and not is_blind
 
 
 def slot(*parts: object) -> int:

@@ -214,6 +214,9 @@ class Target:
     """Nodes in a typical new program."""
     repair: Callable[[Node], None] | None = None
     """The language's own typing, in place, after names are bound. Idempotent."""
+    quick_repair: Callable[[Node], None] | None = None
+    """Stands in for `repair` while fuzzing, and may now and then leave work undone. A program that `repair`
+    would still change is neither kept nor reported."""
     explore: Callable[[Any], object] | None = None
     """Stands in for `run` while fuzzing, and may amend the tree with choices that only the compiler can
     make. The amended program is what gets stored, and `run` must give the same verdict on it."""
@@ -267,13 +270,13 @@ class Target:
     def _stand_ins(self) -> Callable[[Callable[[], Target]], Target]:
         return cache(lambda make: make())
 
-    def make_valid(self, tree: Node) -> Node:
+    def make_valid(self, tree: Node, quickly: bool = False) -> Node:
         """Bind names and repair, in place. A verbatim program stays as it is."""
         if is_verbatim(tree):
             return tree
         bind(self.language, tree)
-        if self.repair:
-            self.repair(tree)
+        if repair := (quickly and self.quick_repair) or self.repair:
+            repair(tree)
         return tree
 
 

@@ -5,6 +5,7 @@ import random
 from collections.abc import Callable
 from typing import NamedTuple
 
+from covfuzz.campaign.bandit import Bandit
 from covfuzz.grammar import Generator, Mutator, Node
 from covfuzz.grammar.editor import Editor
 from covfuzz.grammar.mutator import Choices
@@ -14,9 +15,12 @@ from covfuzz.grammar.tree import nodes_of
 from covfuzz.grammar.verbatim import EDITED, is_verbatim, verbatim
 from covfuzz.target import Target
 
-_SHARES = {"generate": 0.2, "mutate": 0.6, "cross": 0.2}
+_SHARES = {"generate": 0.4, "mutate": 0.4, "cross": 0.2}
+_SCALES = {0.3: 0.1, 1.0: 0.6, 3.0: 0.22, 8.0: 0.08}
+"""Of the target's size, with their shares of the time."""
 _EDITS = 0.25
-_MEMORY = 0.999
+_WORTH_OF_MORE = 0.3
+"""Ten new features at once are worth two single ones: how many come together is mostly luck."""
 _MOST_GROWTH = 2
 """A mutant has at most this many times the nodes of a typical new program, unless its parent had more."""
 _ATTEMPTS = 4
@@ -27,6 +31,7 @@ class Recipe(NamedTuple):
     """How a program was made."""
 
     way: str
+    scale: float
     choices: Choices
     sent: tuple[str, Node] | None = None
     """The text that went in place of a tree, and that tree."""
@@ -50,9 +55,9 @@ class Breeder:
         self._longest_sent = -1 if target.takes_tree else math.inf if is_quick_to_parse else _SHORT_FOR_EARLEY
         """Sending the text saves encoding, decoding and printing again, but what is kept must be parsed."""
         self._is_changed_later = bool(target.repair or self._grammar.has_names)
-        self._shares = {way: share for way, share in _SHARES.items() if target.generates or way != "generate"}
-        self._uses = dict.fromkeys([*_SHARES, "edit"], 50.0)
-        self._wins = dict.fromkeys(self._uses, 5.0)
+        shares = {way: share for way, share in _SHARES.items() if target.generates or way != "generate"}
+        self._ways = Bandit(shares, self._draw)
+        self._scales = Bandit({1.0: 1.0} if blind else _SCALES, self._draw)
         self._parents = ParentCache(self._grammar)
         self._latest: Parent | None = None
         """The latest parent that had a tree. It stands in for one that has none."""
@@ -61,6 +66,7 @@ class Breeder:
         """A program that has yet to be repaired. No bytes mean no parent, or no donor."""
         if self._blind and self._target.generates:
             parent = donor = b""
+        scale = self._generator.scale = self._scales.choose()
         source = self._parents.get(parent) if parent else self._latest
         other = self._parents.get(donor) if donor else source
         is_text = source is not None and source.indexed is None
@@ -75,29 +81,23 @@ class Breeder:
         if is_edited and (text := text or self._repaired_text(program)) is not None:
             way, program = "edit", verbatim(self._editor.edit(text, other.text if other else ""), EDITED)
         elif text is not None and len(text) <= self._longest_sent and not is_verbatim(program):
-            return verbatim(text), Recipe(way, self._mutator.take_choices(), (text, program))
-        return program, Recipe(way, self._mutator.take_choices())
+            return verbatim(text), Recipe(way, scale, self._mutator.take_choices(), (text, program))
+        return program, Recipe(way, scale, self._mutator.take_choices())
 
-    def learn(self, recipe: Recipe, paid: bool) -> None:
-        """Say whether a program reached something new. A blind campaign learns nothing from it."""
-        paid = paid and not self._blind
-        self._uses[recipe.way] = self._uses[recipe.way] * _MEMORY + 1
-        self._wins[recipe.way] = self._wins[recipe.way] * _MEMORY + paid
-        self._mutator.credit(recipe.choices, paid)
-        if paid and recipe.sent:
+    def learn(self, recipe: Recipe, new_features: int, seconds: float, is_rare: bool = False) -> None:
+        """Say how much a program reached first, and at what cost. A blind campaign learns nothing."""
+        gain = 0.0 if self._blind else new_features**_WORTH_OF_MORE
+        if recipe.way != "edit":
+            self._ways.credit(recipe.way, gain, seconds)
+            self._scales.credit(recipe.scale, gain, seconds)
+        self._mutator.credit(recipe.choices, gain or (is_rare and not self._blind), seconds)
+        if gain and recipe.sent:
             self._parents.note_tree(*recipe.sent)
-
-    def _way(self) -> str:
-        chosen, total = "", 0.0
-        for way, share in self._shares.items():
-            total += (odds := share * (self._wins[way] + 1) / self._uses[way])
-            chosen = way if self._draw() * total <= odds else chosen
-        return chosen
 
     def _tree(self, donor: Parent | None) -> tuple[str, Node, str | None]:
         """The way, the tree, and its final text if the check has given that."""
         parent = self._latest
-        way = self._way() if parent else "generate"
+        way = self._ways.choose() if parent else "generate"
         made = None
         if parent and way != "generate":
             made = self._mutant(parent, (donor or parent) if way == "cross" else None)
@@ -111,7 +111,7 @@ class Breeder:
     def _mutant(self, parent: Parent, donor: Parent | None) -> tuple[Node, str | None] | None:
         target, mutator, indexed = self._target, self._mutator, parent.indexed
         assert indexed
-        usual = target.size * _MOST_GROWTH
+        usual = target.size * _MOST_GROWTH * self._generator.scale
         # A large seed may grow a little. What repair has made large must not grow again and again.
         is_seed = not target.generates or (not target.repair and indexed.size > 2 * usual)
         limit = max(indexed.size + target.size * is_seed, usual)

@@ -9,7 +9,7 @@ import psutil
 from covfuzz.execution import process
 from covfuzz.execution.executor import Executor
 
-_LOOK_SECONDS = 1.0
+_LOOK_SECONDS = 2.0
 _MOST_GROWTH_MB = 200
 _MOST_PROCESSES = 16
 _MOST_SCRATCH_BYTES = 128 << 20

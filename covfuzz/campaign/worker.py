@@ -17,20 +17,22 @@ from covfuzz.campaign.breeder import Breeder
 from covfuzz.campaign.line import Line
 from covfuzz.campaign.messages import Failure, Settings, Start
 from covfuzz.campaign.parents import NOTHING, Parent, Parents
+from covfuzz.campaign.rarity import Rarity
 from covfuzz.errors import UsageError
 from covfuzz.execution.executor import Executor, Ran, Slots
-from covfuzz.grammar import encode
+from covfuzz.grammar import decode, encode
 from covfuzz.grammar.codec import TooDeep
 from covfuzz.store.corpus import read_program
 from covfuzz.store.feature_cache import Entry
 from covfuzz.target import Deferred, Outcome
 
-_BURST_SECONDS = 0.004
+_BURST_SECONDS = 0.03
 _LONGEST_BURST = 32
 _REPLAY_SECONDS = 0.25
 _LONGEST_BATCH_WAIT = 20.0
 _MOST_REMEMBERED = 200_000
 _ATTEMPTS = 8
+_OVERHEAD_SECONDS, _MOST_COST = 0.0001, 20
 _COST_RANGE = 3.0
 """A cheap parent gets up to this many times the mutants of a usual one, and a costly one that share."""
 
@@ -47,9 +49,11 @@ class Worker:
     def __init__(self, executor: Executor, line: Line, settings: Settings, start: Start) -> None:
         self._executor, self._line, self._settings, self._runs_left = executor, line, settings, start.runs
         self._target = executor.target
+        feedback.is_blind = settings.blind
         self._rng = random.Random(f"{settings.seed} {start.name}")
         self._breeder = Breeder(self._target, self._rng, libfuzzer.mutate_bytes, settings.blind)
-        self._parents = Parents(len(feedback.counters))
+        self._parents = Parents(len(feedback.counters), self._rng)
+        self._rarity = Rarity(len(feedback.counters))
         self._files: deque[Path] = deque()
         self._donor = b""
         self._tried: set[int] = set()
@@ -77,8 +81,11 @@ class Worker:
             self._replay()
             return 0, NOTHING
         self._donor = self._parents.get(donor).data or self._donor
-        programs = self._breed(self._parents.get(number))
+        programs = self._breed(self._parents.best_beside(number))
         runs = self._run(programs, exploring=True)
+        if self._parents.to_show:
+            # libFuzzer keeps the number under which it first sees a feature.
+            return self._parents.to_show.popleft()
         # Mutants of a failing program would mostly fail the same way, so its parent gets no credit.
         sample = runs[-1].features if runs and _may_pass(runs[-1]) else NOTHING
         return 0, self._parents.known_to_libfuzzer(sample)
@@ -113,7 +120,8 @@ class Worker:
         for _ in range(_ATTEMPTS):
             tree, recipe = self._breeder.breed(parent.data, self._donor)
             try:
-                program = _Program(encode(start, self._target.make_valid(tree)), None, parent, recipe)
+                tree = self._target.make_valid(tree, quickly=True)
+                program = _Program(encode(start, tree), None, parent, recipe)
             except TooDeep:
                 continue
             except Exception:
@@ -141,16 +149,25 @@ class Worker:
             self._usual_seconds *= ((ran.seconds or self._usual_seconds) / self._usual_seconds) ** 0.1
             for checklist, item in ran.ticks:
                 ticks[checklist][item] += 1
+            self._parents.count_hits(ran.features)
+            new = self._parents.new_among(ran.features)
+            count = len(new) and int(np.count_nonzero(~self._in_batch[new])) * _may_pass(ran)
             if isinstance(ran.result, Outcome):
-                is_new = self._settle(program, ran, ran.result)
+                self._settle(program, ran, ran.result, len(new) > 0)
             else:
-                is_new = self._defer(program, ran, ran.result)
+                self._defer(program, ran, ran.result, count > 0)
             if exploring:
-                self._breeder.learn(program.recipe, is_new)
+                # A mutant would be rare for its parent's sake.
+                is_fresh = program.recipe.way == "generate" and _may_pass(ran)
+                is_rare = is_fresh and self._rarity.count(ran.features)
+                self._breeder.learn(program.recipe, count, self._cost(ran), is_rare)
         return runs
 
-    def _defer(self, program: _Program, ran: Ran, deferred: Deferred) -> bool:
-        is_new = not self._in_batch[self._parents.new_among(ran.features)].all()
+    def _cost(self, ran: Ran) -> float:
+        """With the engine's own time. One hang must not count against its ingredients for good."""
+        return _OVERHEAD_SECONDS + min(ran.seconds, _MOST_COST * self._usual_seconds)
+
+    def _defer(self, program: _Program, ran: Ran, deferred: Deferred, is_new: bool) -> None:
         if self._is_first_time(deferred.key) or is_new or program.file:
             if not self._batch:
                 self._batch_started = time.monotonic()
@@ -160,7 +177,6 @@ class Worker:
                 self._line.hurry()
         else:
             self._line.report.tally.outcomes["repeat"] += 1
-        return is_new
 
     def _finish_batch(self) -> None:
         batch, self._batch = self._batch, []
@@ -168,28 +184,40 @@ class Worker:
         self._line.report.tally.events["batched"] += len(works)
         for (program, ran), outcome in zip(batch, self._executor.finish(works), strict=True):
             features = np.union1d(ran.features, np.fromiter(outcome.reached, np.intp))
-            self._settle(program, ran._replace(features=features), outcome)
+            self._settle(
+                program, ran._replace(features=features), outcome, len(self._parents.new_among(features)) > 0
+            )
         self._in_batch[:] = False
 
-    def _settle(self, program: _Program, ran: Ran, outcome: Outcome) -> bool:
-        """Whether it reached something new."""
+    def _settle(self, program: _Program, ran: Ran, outcome: Outcome, is_new: bool) -> None:
         report, parent = self._line.report, program.parent
         if program.file:
             report.replayed[program.file] = outcome
+        is_smaller = outcome.status == "ok" and parent and parent.is_outdone_by(ran.data, ran.features)
+        if parent and (is_new or is_smaller or not outcome.passes) and self._is_half_repaired(program.data):
+            outcome, is_new, is_smaller = Outcome("rejected"), False, False
         if outcome.status == "harness-error":
             self._line.add_harness_error(ran.data, outcome.message)
-            return False
+            return
         report.tally.outcomes[outcome.status] += 1
         if outcome.finding:
             self._line.add_failure(Failure(ran.data, outcome.finding))
-            return False
-        if self._parents.add(entry := Entry(ran.data, ran.features, ran.seconds)):
+        elif is_new:
+            self._parents.add(entry := Entry(ran.data, ran.features, ran.seconds))
             report.entries.append(entry)
-            return True
-        if parent and outcome.status == "ok" and parent.is_outdone_by(ran.data, ran.features):
+        elif parent and is_smaller:
             parent.data, parent.seconds = ran.data, ran.seconds
-            report.smaller.append(entry)
-        return False
+            report.smaller.append(Entry(ran.data, ran.features, ran.seconds))
+
+    def _is_half_repaired(self, data: bytes) -> bool:
+        if not self._target.quick_repair:
+            return False
+        start = self._target.language.start
+        try:
+            return encode(start, self._target.make_valid(decode(start, data))) != data
+        except Exception:
+            self._line.add_harness_error(data, traceback.format_exc())
+            return True
 
     def _sync(self) -> None:
         orders = self._line.exchange(appetite=self._count_for(_REPLAY_SECONDS, 1000))

@@ -10,6 +10,7 @@ from typing import Any
 
 from covfuzz.grammar.grammar import Grammar
 from covfuzz.grammar.odds import Odds
+from covfuzz.grammar.payoffs import Payoffs
 from covfuzz.grammar.rules import Production, Repeat, Rule, Slot
 from covfuzz.grammar.specialising import Lazy, returning_node, specialised
 from covfuzz.grammar.terminal import Terminal
@@ -19,6 +20,7 @@ _OVERDRAFT = 1.5
 _SHALLOW = 16
 """Down to this depth, a part may overdraw its share of the budget, so that it is not left empty."""
 _ROOT = 2
+_DRAWS_PER_SCALE, _PATIENCE = 3, 0.95
 _DEEPEST = 40
 _NAME_POOL = 3
 _SWARM_LENGTH = 16
@@ -38,16 +40,17 @@ class Generator:
         self, grammar: Grammar, rng: random.Random, weights: Mapping[str, float] | None = None, size: int = 60
     ) -> None:
         self.grammar, self.rng, self.size, self.weights = grammar, rng, size, weights or {}
+        self.scale = 1.0
+        """Of the size, for the next values."""
         self.odds = Odds(grammar, self.weights)
         self.made: list[Production] = []
         """A production for each node of the latest value."""
         self.uses: dict[Production, int] = defaultdict(int)
         """In how many programs each was chosen."""
-        self._wins: dict[Production, int] = defaultdict(int)
+        self._payoffs = Payoffs()
         self._chosen: set[Production] = set()
         self._ceiling = 0.0
         self._attempts = 0
-        self._successes = 0
         self._drawn: list[list[float]] = []
         self._swarms = Lazy(lambda rule: ([], [self._draw_and_make]))
         """By rule: cumulative odds from 0, and their makers. While there are no odds, maker 0 is picked."""
@@ -60,7 +63,15 @@ class Generator:
             table.clear()
 
     def program(self) -> Node:
-        tree: Node = self.generate(self.grammar.start, self.size * 2 ** (2 * self.rng.random() - 1))
+        budget = self.size * self.scale * 2 ** (2 * self.rng.random() - 1)
+        tree: Node = self.generate(self.grammar.start, budget)
+        # A budget only cuts programs short, so a large one must be drawn until it comes.
+        for _ in range(int(_DRAWS_PER_SCALE * (self.scale - 1))):
+            if len(self.made) > budget / 2:
+                break
+            budget *= _PATIENCE
+            self._chosen.difference_update(self.made)
+            tree = self.generate(self.grammar.start, budget)
         return tree
 
     def generate(self, slot: Slot, budget: float) -> Any:
@@ -107,24 +118,23 @@ class Generator:
         chosen, self._chosen = self._chosen, set()
         return chosen
 
-    def credit(self, chosen: set[Production], paid: bool) -> None:
+    def credit(self, chosen: set[Production], gain: float, cost: float = 1.0) -> None:
         """Now and then this draws new weights."""
-        for counts in (self.uses, self._wins) if paid else (self.uses,):
-            for production in chosen:
-                counts[production] += 1
-        self._successes += paid
+        uses = self.uses
+        for production in chosen:
+            uses[production] += 1
+        self._payoffs.credit(chosen, gain, cost)
         self._attempts += 1
         if self._attempts % _SWARM_LENGTH == 0:
             while self._drawn:
                 self._drawn.pop().clear()
 
     def _draw_swarm(self, rule: Rule) -> list[float]:
-        draw, uses, wins = self.rng.random, self.uses, self._wins
-        rate = self._successes / max(self._attempts, 1)
-        weights = []
-        for production, odds in self.odds.of_rule(rule).items():
-            payoff = min(max((wins[production] + 4) / (uses[production] * rate + 4), 0.5), 2.0) if rate else 1
-            weights.append(odds * _SWARM_FACTORS[floor(draw() * len(_SWARM_FACTORS))] * payoff)
+        draw, bias = self.rng.random, self._payoffs.bias
+        weights = [
+            odds * _SWARM_FACTORS[floor(draw() * len(_SWARM_FACTORS))] * bias(production)
+            for production, odds in self.odds.of_rule(rule).items()
+        ]
         if not any(weights):
             weights[rule.index[rule.shortest]] = 1
         *sums, total = accumulate(weights, initial=0.0)

@@ -3,11 +3,12 @@
 from bisect import bisect
 from collections.abc import Callable
 from itertools import accumulate
-from math import floor, inf
+from math import ceil, floor, inf
 from typing import Any
 
 from covfuzz.grammar.codec import TooDeep, decode, encode
 from covfuzz.grammar.generator import Generator
+from covfuzz.grammar.payoffs import Payoffs
 from covfuzz.grammar.places import Indexed, opened
 from covfuzz.grammar.rules import Production, Repeat, Rule, Slot, item_of
 from covfuzz.grammar.terminal import Terminal
@@ -45,7 +46,7 @@ class Mutator:
         if mutate_bytes:
             self._operators.append((self._rewrite_bytes, Rule, 0, 1))
         self._applied: list[int] = []
-        self._uses, self._wins = [0] * len(self._operators), [0] * len(self._operators)
+        self._payoffs = Payoffs()
         self._credits = 0
         self._root_has_choice = len(generator.grammar.start.productions) > 1
         self._odds = self._weighed()
@@ -59,7 +60,7 @@ class Mutator:
         if self._root_has_choice and draw() * (parent.size + 8) < 2:
             return self._new_root(tree)
         counts = _STACKED_IF_SMALL if parent.size < _SMALL else _STACKED
-        for _ in range(counts[floor(draw() * len(counts))]):
+        for _ in range(counts[floor(draw() * len(counts))] * ceil(self._generator.scale**0.5)):
             for _ in range(_ATTEMPTS):
                 number = bisect(odds, draw() * odds[-1])
                 operator, kind, fewest, _ = self._operators[number]
@@ -71,11 +72,13 @@ class Mutator:
 
     def crossed(self, parent: Indexed, donor: Indexed) -> Node:
         """With a part of `donor` in the place of a part, or as one more item of a list."""
-        tree, self.growth = Node(parent.tree.production, parent.tree.children[:]), donor.size
-        for _ in range(_ATTEMPTS):
-            place = parent.pick(self._any((Rule, Repeat, Repeat)), self._draw)
-            if place and (site := opened(tree, place)) and self._splice(site, donor):
-                break
+        tree, self.growth = Node(parent.tree.production, parent.tree.children[:]), 0
+        for _ in range(ceil(self._generator.scale**0.5)):
+            self.growth += donor.size
+            for _ in range(_ATTEMPTS):
+                place = parent.pick(self._any((Rule, Repeat, Repeat)), self._draw)
+                if place and (site := opened(tree, place)) and self._splice(site, donor):
+                    break
         return tree
 
     def mutate(self, tree: Node) -> None:
@@ -92,27 +95,25 @@ class Mutator:
         applied, self._applied = self._applied, []
         return applied, self._generator.take_choices()
 
-    def credit(self, choices: Choices, paid: bool) -> None:
+    def credit(self, choices: Choices, gain: float, cost: float = 1.0) -> None:
         operators, productions = choices
-        for number in operators:
-            self._uses[number] += 1
-            self._wins[number] += paid
-        self._generator.credit(productions, paid)
+        if operators:
+            self._payoffs.credit(operators, gain, cost)
+        self._generator.credit(productions, gain, cost)
         self._credits += 1
-        if paid or self._credits % _REWEIGH_EVERY == 0:
+        if self._credits % _REWEIGH_EVERY == 0:
             self._odds = self._weighed()
 
     def _weighed(self) -> list[float]:
-        rate = (sum(self._wins) + 1) / (sum(self._uses) + 1)
-        rows = zip(self._operators, self._uses, self._wins, strict=True)
-        return list(accumulate(weight * (wins + 8) / (uses * rate + 8) for (*_, weight), uses, wins in rows))
+        bias = self._payoffs.bias
+        return list(accumulate(weight * bias(number) for number, (*_, weight) in enumerate(self._operators)))
 
     def _any(self, values: Any) -> Any:
         return values[floor(self._draw() * len(values))]
 
     def _new(self, slot: Slot) -> Any:
         generator = self._generator
-        value = generator.generate(slot, generator.size * (0.1 + 0.5 * self._draw()))
+        value = generator.generate(slot, generator.size * generator.scale * (0.1 + 0.5 * self._draw()))
         self.growth += len(generator.made)
         return value
 

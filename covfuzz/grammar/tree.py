@@ -34,7 +34,7 @@ class Node:
         return f"{self.kind}{self.children}"
 
     def copy(self) -> Node:
-        return Node(self.production, [copy_of(child) for child in self.children])
+        return Node(self.production, copy_of(self.children))
 
     def become(self, other: Node) -> None:
         self.production, self.kind, self.children = other.production, other.kind, other.children
@@ -64,9 +64,16 @@ def nodes_of(tree: Node) -> list[Node]:
 
 
 def copy_of(value: Any) -> Any:
-    if type(value) is Node:
-        return Node(value.production, [copy_of(child) for child in value.children])
-    return [copy_of(item) for item in value] if type(value) is list else value
+    if type(value) is not list:
+        return Node(value.production, copy_of(value.children)) if type(value) is Node else value
+    items = []
+    for item in value:
+        if type(item) is Node:
+            item = Node(item.production, copy_of(item.children))
+        elif type(item) is list:
+            item = copy_of(item)
+        items.append(item)
+    return items
 
 
 def minimal(slot: Slot) -> Any:

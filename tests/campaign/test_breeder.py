@@ -17,7 +17,7 @@ def bred(target, seed=SEED, blind=False, count=300):
     parent = encode(grammar.start, grammar.parse(seed) if target.takes_tree else verbatim(seed))
     for _ in range(count):
         program, recipe = breeder.breed(parent, parent)
-        breeder.learn(recipe, paid=False)
+        breeder.learn(recipe, new_features=0, seconds=0.001)
         yield (
             recipe.way,
             grammar.print(decode(grammar.start, encode(grammar.start, target.make_valid(program)))),

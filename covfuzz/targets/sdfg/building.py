@@ -42,6 +42,8 @@ class Built:
     source: str = ""
     """All that has run so far."""
     stages: list[Stage] = field(default_factory=list)
+    is_unchanged: bool = False
+    """The stages are known to have left the graph as it was."""
 
     @property
     def sdfg(self) -> dace.SDFG:

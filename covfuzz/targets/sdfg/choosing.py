@@ -8,15 +8,18 @@ from contextlib import contextmanager
 from functools import cache
 from itertools import islice
 
+from covfuzz import feedback
 from covfuzz.errors import UsageError
 from covfuzz.target import Finding, Rejected
 from covfuzz.targets.sdfg import steps
 from covfuzz.targets.sdfg.building import FAILURES, Built, Stage
 from covfuzz.targets.sdfg.language.requests import Request
+from covfuzz.targets.sdfg.snapshot import first_change, snapshot
 from covfuzz.targets.sdfg.stages import crash
 
 _MOST_STEPS = 5
 _MOST_TRIES = 60
+_BONUS_FOR_NEWS = 2
 _MATCHING_CRASHES_TO_REPORT = 3
 
 
@@ -75,7 +78,7 @@ def _find(built: Built, step: steps.Step, request: Request) -> Stage | None:
 
 
 class Chooser:
-    """Favours the steps that have seldom applied, and turns from those that keep failing."""
+    """Favours the steps that seldom apply or still reach new code, and turns from those that keep failing."""
 
     def __init__(self, candidates: Sequence[steps.Step]) -> None:
         self._candidates = {step.name: step for step in candidates}
@@ -85,17 +88,37 @@ class Chooser:
 
     def explore(self, built: Built, requests: list[Request], salt: int, sites: int = 3) -> Iterator[Stage]:
         """Stages to apply one by one. `requests` becomes what they are. `salt` stands in for chance."""
-        # Mutation seldom touches a step, so two programs in three get a new one: after the last, or for it.
-        asked = requests[: _MOST_STEPS - 1][: -1 if salt % 3 == 1 else None]
-        if salt % 3 or not asked:
-            asked.append(Request("any", {f"any{n}": True for n in range(salt // 3 % 3)}, salt // 9 % sites))
+        asked, before = self._varied(requests, salt, sites), snapshot(built.sdfg)
         requests.clear()
+        is_unchanged = True
         for request in asked:
             requests.append(request)
-            if stage := self._amend(built, request, salt + len(requests)):
-                yield stage
-            else:
+            if not (stage := self._amend(built, request, salt + len(requests))):
                 requests.pop()
+                continue
+            feedback.has_news()
+            yield stage
+            if feedback.has_news():
+                self._applied[stage.name] -= min(self._applied[stage.name], _BONUS_FOR_NEWS)
+            is_unchanged = is_unchanged and not first_change(before, snapshot(built.sdfg))
+            # A pass applies everywhere and mostly does nothing. Another costs less than another graph.
+            may_go_on = len(asked) < min(_MOST_STEPS, len(self._candidates)) and stage.name != "simplify"
+            if is_unchanged and request is asked[-1] and may_go_on:
+                asked.append(_any_request(salt // len(requests) // 2, sites))
+        built.is_unchanged = is_unchanged
+
+    def _varied(self, requests: list[Request], salt: int, sites: int) -> list[Request]:
+        """Mutation seldom touches a step, so two programs in three get one: after the last, or for it."""
+        asked = requests[: _MOST_STEPS - 1][: -1 if salt % 3 == 1 else None]
+        for request in asked:
+            if self._is_worn(request.name, salt):
+                request.name = "any"
+        return [*asked, _any_request(salt // 3, sites)] if salt % 3 or not asked else asked
+
+    def _is_worn(self, name: str, salt: int) -> bool:
+        """A mutant keeps a step that seldom applies. A common one would spread through the whole corpus."""
+        usual: float = self._applied.total() / len(self._candidates) * _WEIGHTS.get(name, 1) ** 0.5
+        return _hash(name, ~salt) % 1000 / 1000 > ((usual + 1) / (self._applied[name] + 1)) ** 2
 
     def _amend(self, built: Built, request: Request, salt: int) -> Stage | None:
         """The request's own step if that applies, else another."""
@@ -130,6 +153,10 @@ class Chooser:
 
 # A pipeline is many passes in one, and it prepares the graph for other steps.
 _WEIGHTS = {"simplify": 20, "auto_optimize": 1.5}
+
+
+def _any_request(salt: int, sites: int) -> Request:
+    return Request("any", {f"any{n}": True for n in range(salt % 3)}, salt // 3 % sites)
 
 
 def _rebound(step: steps.Step, asked: list[tuple[str, steps.Value]], salt: int) -> dict[str, steps.Value]:

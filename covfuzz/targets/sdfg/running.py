@@ -93,7 +93,7 @@ def _check(tree: Node, sequence: blaming.Sequence | None, haste: Haste) -> Defer
         if not done:
             raise Rejected("no step applies")
         feedback.tick("stage", "transformed")
-    if haste is Haste.STEPS_ONLY:
+    if haste is Haste.STEPS_ONLY or built.is_unchanged:
         return None
     applied = [step_named(stage.name) for stage in done]
     is_runnable = all(step.runnable for step in applied) and not steps.needs_device(built.sdfg)

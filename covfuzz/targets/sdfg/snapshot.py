@@ -48,6 +48,7 @@ def _parts(graph: dace.SDFG) -> Iterator[Any]:
             if isinstance(block, dace.SDFGState):
                 yield from block.nodes()
                 yield from (node.map for node in block.nodes() if isinstance(node, dace.nodes.MapEntry))
+                yield from (n.consume for n in block.nodes() if isinstance(n, dace.nodes.ConsumeEntry))
                 yield from (part for edge in block.edges() for part in (edge, edge.data))
 
 

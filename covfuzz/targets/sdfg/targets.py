@@ -13,7 +13,7 @@ from covfuzz.targets.sdfg.language import weights
 from covfuzz.targets.sdfg.language.syntax import GRAMMAR
 from covfuzz.targets.sdfg.language.traits import traits
 from covfuzz.targets.sdfg.lazily import later
-from covfuzz.targets.sdfg.repair import repair, require_well_formed
+from covfuzz.targets.sdfg.repair import repair, repair_once, require_well_formed
 from covfuzz.targets.sdfg.shortcuts import shortcuts
 
 _CORE = ["dace.sdfg", "dace.memlet", "dace.subsets", "dace.data"]
@@ -64,6 +64,7 @@ def validate() -> Target:
         files.checking,
         instrument=_CORE,
         weights=weights.FOR_VALIDATION,
+        quick_repair=repair_once,
         size=40,
         timeout=5,
     )
@@ -77,6 +78,7 @@ def roundtrip() -> Target:
         files.checking,
         instrument=instrument,
         weights=weights.FOR_SERIALIZATION,
+        quick_repair=repair_once,
         size=70,
     )
 

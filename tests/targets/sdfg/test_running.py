@@ -103,11 +103,20 @@ def test_a_step_that_does_not_apply_is_a_rejection(available, verdict):
 
 
 def test_exploring_writes_what_it_applied_into_the_program(available):
-    target, tree = available("transform"), GRAMMAR.parse(PROGRAM + "apply Nothing(what = 3)")
+    target = available("transform", apply=["MapTiling", "StripMining"])
+    tree = GRAMMAR.parse(PROGRAM + "apply Nothing(what = 3)")
     explored = target.explore(tree)
     assert "Nothing" not in GRAMMAR.print(tree)
     replayed = target.run(GRAMMAR.parse(GRAMMAR.print(tree)))
-    assert (explored and explored.work.script) == (replayed and replayed.work.script)
+    assert explored.work.script == replayed.work.script
+
+
+def test_exploring_tries_more_passes_and_builds_only_a_graph_that_they_changed(available):
+    target = available("transform", apply=["DeadStateElimination", "FuseStates"])
+    plain = GRAMMAR.parse("sdfg 1\narray A f64[2]\nstate { A[0] = 1 }")
+    assert target.explore(plain) is None
+    assert GRAMMAR.print(plain).count("apply") == 2
+    assert target.explore(GRAMMAR.parse(PROGRAM + "apply FuseStates\n" * 2)).work.runs
 
 
 def test_a_campaign_finds_the_bug_in_a_users_transformation(available, covfuzz, folder):

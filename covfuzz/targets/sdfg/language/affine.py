@@ -90,6 +90,8 @@ class Affine:
         return rest.plus(value, self.terms.get(term, 0))
 
     def node(self) -> Node:
+        if not self.terms and self.constant >= 0:
+            return number(self.constant)
         parts = [(factor, _scaled(term, abs(factor))) for term, factor in self.terms.items()]
         if self.constant:
             parts.append((self.constant, number(abs(self.constant))))

@@ -15,7 +15,7 @@ def repair(tree: Node) -> None:
     """One change can call for another earlier in the text, so passes repeat until one changes nothing."""
     for _ in range(_MOST_PASSES):
         before = tree.copy()
-        _one_pass(tree)
+        repair_once(tree)
         if tree == before:
             return
     raise HarnessError(f"repair does not settle:\n{GRAMMAR.print(tree)}")
@@ -25,7 +25,7 @@ def require_well_formed(tree: Node) -> None:
     """Only a program that repair leaves alone is known to be valid, and can show a fault of DaCe."""
     repaired = tree.copy()
     bind(GRAMMAR, repaired)
-    _one_pass(repaired)
+    repair_once(repaired)
     if repaired != tree:
         changes = difflib.unified_diff(
             GRAMMAR.print(tree).split("\n"), GRAMMAR.print(repaired).split("\n"), n=0
@@ -34,7 +34,8 @@ def require_well_formed(tree: Node) -> None:
         raise Rejected(f"not well formed; repair would change it: {'  '.join(lines[:4])}")
 
 
-def _one_pass(tree: Node) -> None:
+def repair_once(tree: Node) -> None:
+    """Enough for all but a few programs in a thousand."""
     program = Program.of(tree)
     distinct = {"order" if s.kind == "order" else s.children[0].kind: s for s in program.settings}
     program.settings[:] = distinct.values()

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from covfuzz.grammar import Node
+from covfuzz.grammar.tree import nodes_of
 from covfuzz.targets.sdfg.language.affine import ZERO, Affine, Opaque
 from covfuzz.targets.sdfg.language.containers import Container, Dimension
 from covfuzz.targets.sdfg.language.syntax import GRAMMAR
@@ -94,7 +95,7 @@ class Context:
 
     def fresh_definition(self, rule: str) -> Node:
         """Of a name that nothing in the graph defines."""
-        taken = {node.children[0] for node in self.graph.walk() if node.production.defines}
+        taken = {node.children[0] for node in nodes_of(self.graph) if node.production.defines}
         definition = GRAMMAR.node(rule)
         definition.children.append(next(n for n in GRAMMAR.names(definition.production) if n not in taken))
         return definition
@@ -116,25 +117,36 @@ class Context:
         return all(term in symbols and symbols[term].role == "fixed" for term in expression.terms)
 
     def lowest(self, expression: Affine) -> int:
-        """A lower bound. Later symbols are bounded by earlier ones, so they are replaced first."""
-        while expression.terms:
-            terms = expression.terms
-            term = next((t for t in terms if type(t) is Opaque), None) or next(
-                name for name in reversed(self.symbols) if name in terms
-            )
-            low, high = self._bounds(term)
-            expression = expression.substituted(term, low if terms[term] > 0 else high)
-        return expression.constant
+        return self._extreme(expression, 1) if expression.terms else expression.constant
 
     def highest(self, expression: Affine) -> int:
-        return -self.lowest(ZERO - expression) if expression.terms else expression.constant
+        return self._extreme(expression, -1) if expression.terms else expression.constant
+
+    def _extreme(self, expression: Affine, sign: int) -> int:
+        """Later symbols are bounded by earlier ones, so they are replaced first."""
+        total, terms = expression.constant, expression.terms.copy()
+        while terms:
+            term, factor = terms.popitem() if len(terms) == 1 else self._pop_latest(terms)
+            if factor:
+                bound = self._bounds(term)[factor * sign < 0]
+                total += bound.constant * factor
+                for inner, coefficient in bound.terms.items():
+                    terms[inner] = terms.get(inner, 0) + coefficient * factor
+        return total
+
+    def _pop_latest(self, terms: dict[str, int]) -> tuple[str, int]:
+        term = next((t for t in terms if type(t) is Opaque), None) or next(
+            name for name in reversed(self.symbols) if name in terms
+        )
+        return term, terms.pop(term)
 
     def is_within(self, first: Affine, last: Affine, size: Affine) -> bool:
         return self.lowest(first) >= 0 and self.lowest(size - last) > 0
 
     def _bounds(self, term: str) -> tuple[Affine, Affine]:
         if type(term) is not Opaque:
-            return self.symbols[term].low, self.symbols[term].high
+            symbol = self.symbols[term]
+            return symbol.low, symbol.high
         if term.node.kind == "load":
             return ZERO, Affine(UNBOUNDED)
         # Repair has made the operands of a product or a division non-negative.

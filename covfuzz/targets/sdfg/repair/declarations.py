@@ -45,8 +45,7 @@ def _declare(context: Context, node: Node) -> bool:
         children[1].become(GRAMMAR.node("dtype.f64") if children[1].kind in ("f16", "c128") else children[1])
     elif kind in ("array", "temp"):
         extents = children[2].children[0] if kind == "array" else inner(children[2], [])
-        _repair_shape(context, extents)
-        _repair_attributes(context, node, [Affine.of(extent) for extent in extents])
+        _repair_attributes(context, node, _repair_shape(context, extents))
     for container in declared(node, context.containers):
         is_writable = kind not in ("scalar", "table")
         is_initialized = not container.is_transient or kind == "stream"
@@ -56,14 +55,16 @@ def _declare(context: Context, node: Node) -> bool:
     return True
 
 
-def _repair_shape(context: Context, extents: list[Node]) -> None:
-    del extents[MOST_RANK:]
-    for extent in extents:
+def _repair_shape(context: Context, extents: list[Node]) -> list[Affine]:
+    shape = []
+    for extent in extents[:MOST_RANK]:
         indices.repair_index(context, extent)
         size = Affine.of(extent)
-        extent.become((size if indices.is_size(context, size) else indices.default_size(context)).node())
-    while not is_small(context, list(map(Affine.of, extents))):
-        extents.pop()
+        shape.append(size if indices.is_size(context, size) else indices.default_size(context))
+    while not is_small(context, shape):
+        shape.pop()
+    extents[:] = [size.node() for size in shape]
+    return shape
 
 
 def _repair_attributes(context: Context, node: Node, shape: list[Affine]) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from covfuzz.grammar import Node
+from covfuzz.grammar.tree import nodes_of
 from covfuzz.targets.sdfg.language.affine import ONE, ZERO, Affine
 from covfuzz.targets.sdfg.language.containers import Dimension, dimension
 from covfuzz.targets.sdfg.language.syntax import GRAMMAR, Range, number, operation, use
@@ -45,7 +46,7 @@ def repair_index(context: Context, node: Node, fix_load: FixLoad = None) -> None
 
 def pin(context: Context, node: Node) -> None:
     """Something now relies on the bounds of the symbols in `node`."""
-    for part in node.walk():
+    for part in nodes_of(node):
         if part.kind == "use_symbol":
             context.symbols[part.children[0]].adjustable_range = None
 
