@@ -34,9 +34,16 @@ def _bank(memory: str, bank: str) -> str:
     return _spare(f'{storage}location={{"memorytype": "{memory}", "bank": "{bank}"}}', "[2, 4]")
 
 
-def _index(subset: str, index: str) -> str:
-    rest = f"*edge.data.{subset}.ndrange()[1:]"
-    return f"edge.data.{subset} = dace.subsets.Range([({index}, {index}, 1), {rest}])"
+def _index(index: str) -> str:
+    return f"edge.data.subset = dace.subsets.Range([({index}, {index}, 1), *edge.data.subset.ndrange()[1:]])"
+
+
+def _other_moved(bound: str, index: str) -> str:
+    """It keeps its size. A fault that broke a second rule would hide the loss of the first."""
+    return f"""\
+(first, last, step), *rest = edge.data.other_subset.ndrange()
+shift = {index} - {bound}
+edge.data.other_subset = dace.subsets.Range([(first + shift, last + shift, step), *rest])"""
 
 
 def _extra_dimension(subset: str) -> str:
@@ -98,7 +105,11 @@ _OF_NODES = {
     "unset_reference": Rule(STATE, 'graph.add_reference("spare", [4], dace.float64)', _read("0")),
     "several_banks": Rule(STATE, _bank("HBM", "0:2"), _read("0:2, 0")),
     "duplicate_connector": Rule(
-        TASKLET, "node.add_out_connector(next(iter(node.in_connectors)), force=True)"
+        TASKLET,
+        "edge = next(e for e in state.out_edges(node) if e.src_conn)",
+        "node.remove_out_connector(edge.src_conn)",
+        "edge.src_conn = next(iter(node.in_connectors))",
+        "node.add_out_connector(edge.src_conn, force=True)",
     ),
     "dangling_input": Rule(TASKLET, 'node.add_in_connector("more")'),
     "dangling_output": Rule(TASKLET, 'node.add_out_connector("more")'),
@@ -122,23 +133,19 @@ _OF_MEMLETS = {
     "host_access": Rule(STATE, _ON_DEVICE, _read("0"), is_certain=False),
     "subset_rank": Rule(MEMLET, _extra_dimension("subset")),
     "unchecked_rank": Rule(MEMLET, "edge.data.allow_oob = True", _extra_dimension("subset")),
-    "negative_index": Rule(MEMLET, _index("subset", "-1")),
-    "index_past_end": Rule(MEMLET, "end = graph.arrays[edge.data.data].shape[0]", _index("subset", "end")),
-    "dynamic_negative_index": Rule(
-        MEMLET, "edge.data.dynamic = True", _index("subset", "-1"), is_certain=False
-    ),
-    "dynamic_index_past_end": Rule(
-        MEMLET, "edge.data.dynamic = True", _index("subset", "99"), is_certain=False
-    ),
-    "undefined_index": Rule(MEMLET, _CHECK_UNDEFINED, _index("subset", _UNDEFINED)),
+    "negative_index": Rule(MEMLET, _index("-1")),
+    "index_past_end": Rule(MEMLET, "end = graph.arrays[edge.data.data].shape[0]", _index("end")),
+    "dynamic_negative_index": Rule(MEMLET, "edge.data.dynamic = True", _index("-1"), is_certain=False),
+    "dynamic_index_past_end": Rule(MEMLET, "edge.data.dynamic = True", _index("99"), is_certain=False),
+    "undefined_index": Rule(MEMLET, _CHECK_UNDEFINED, _index(_UNDEFINED)),
     "other_rank": Rule(COPY, _extra_dimension("other_subset")),
-    "other_negative_index": Rule(COPY, _index("other_subset", "-1")),
+    "other_negative_index": Rule(COPY, _other_moved("first", "-1")),
     "other_index_past_end": Rule(
         COPY,
         "end = (edge.dst if edge.src.data == edge.data.data else edge.src).desc(graph).shape[0]",
-        _index("other_subset", "end"),
+        _other_moved("last", "end"),
     ),
-    "other_undefined_index": Rule(COPY, _CHECK_UNDEFINED, _index("other_subset", _UNDEFINED)),
+    "other_undefined_index": Rule(COPY, _CHECK_UNDEFINED, _other_moved("first", _UNDEFINED)),
     "copy_size": Rule(NEW_COPY, 'edge.data.other_subset = "0:3"'),
     "view_size": _alias_of_other_size("view", 'array, None, alias, "views"'),
     "written_view_size": _alias_of_other_size("view", 'alias, "views", array, None'),
