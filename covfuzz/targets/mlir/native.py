@@ -10,7 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from covfuzz.target import CANNOT_REPRODUCE
+from covfuzz.targets.llvm import scripts
+from covfuzz.targets.llvm.scripts import GIVE_UP
 from covfuzz.targets.llvm.tools import beside, find_program
 from covfuzz.targets.mlir.backends import pipeline_for
 from covfuzz.targets.mlir.language.operation import Block
@@ -20,7 +21,6 @@ from covfuzz.targets.mlir.language.values import Type, Value, dense
 from covfuzz.targets.mlir.language.vector import PrintTensor
 from covfuzz.targets.mlir.language.writer import Writer
 
-_HANG_SECONDS = 20
 LOWERING = """\\
   --scf-forall-to-for --convert-linalg-to-loops --convert-vector-to-scf=full-unroll \\
   --expand-strided-metadata --lower-affine --convert-scf-to-cf --convert-vector-to-llvm \\
@@ -28,19 +28,19 @@ LOWERING = """\\
   --convert-cf-to-llvm --convert-ub-to-llvm --reconcile-unrealized-casts"""
 _RUN = f"""
 for tool in "$LOWERING_OPT" "$MLIR_RUNNER"; do
-  command -v "$tool" >/dev/null || {{ echo "not run natively: no $tool" >&2; exit {CANNOT_REPRODUCE}; }}
+  command -v "$tool" >/dev/null || {{ echo "not run natively: no $tool" >&2; {GIVE_UP}; }}
 done
-"$LOWERING_OPT" bufferized.mlir -o lowered.mlir {LOWERING} || exit {CANNOT_REPRODUCE}
+"$LOWERING_OPT" bufferized.mlir -o lowered.mlir {LOWERING} || {GIVE_UP}
 bin=$(dirname "$(readlink -f "$(command -v "$MLIR_RUNNER")")")
 library=$(ls "$bin"/../lib/libmlir_c_runner_utils.so* | head -n 1)
-[ -n "$library" ] || {{ echo "not run natively: no libmlir_c_runner_utils" >&2; exit {CANNOT_REPRODUCE}; }}
+[ -n "$library" ] || {{ echo "not run natively: no libmlir_c_runner_utils" >&2; {GIVE_UP}; }}
 # New memory is filled with junk, so that it cannot be right by chance.
 GLIBC_TUNABLES=glibc.malloc.tcache_count=0:glibc.malloc.perturb=165 LLVM_DISABLE_SYMBOLIZATION=1 \\
   "$MLIR_RUNNER" lowered.mlir -e main --entry-point-result=void --shared-libs="$library" \\
   > output.txt 2> errors.txt
 status=$?
 [ $status -le 128 ] || {{ echo "FAIL: the program dies of signal $((status - 128))"; exit 1; }}
-[ $status = 0 ] || {{ cat errors.txt >&2; exit {CANNOT_REPRODUCE}; }}
+[ $status = 0 ] || {{ cat errors.txt >&2; {GIVE_UP}; }}
 grep -oE -- '-?[0-9]+' output.txt | paste expected.txt - | awk -F '\\t' '
   $2 != "?" && $2 != $3 {{ print "FAIL: " $1 ": expected " $2 ", found " $3; failed = 1 }}
   END {{ exit failed }}'"""
@@ -100,9 +100,9 @@ def command(mlir_opt: str, options: str, file: str = "test.mlir") -> str:
 
 def script_that_bufferizes(module: str, mlir_opt: str, all_options: list[str], flags: str = "") -> str:
     """It fails if the pass dies, or if its output does not verify. A refusal is no failure."""
-    lines = [*_opening(mlir_opt), _file("test.mlir", module)]
+    lines = [*_opening(mlir_opt), scripts.file("test.mlir", module)]
     for options in all_options:
-        run = command(f'timeout {_HANG_SECONDS} "$MLIR_OPT"{flags}', options)
+        run = command(scripts.timed("MLIR_OPT") + flags, options)
         lines += [
             f"{run} --verify-each=0 > /dev/null",
             f"case $? in 0) {run} > /dev/null || exit 1;; 1) ;; *) exit 1;; esac",
@@ -114,32 +114,23 @@ def script_that_runs(program: Program, mlir_opt: str, options: str, runner: Runn
     bufferize = command('"$MLIR_OPT"', options, "-")
     lines = [
         *_opening(mlir_opt),
-        f'[ -n "$LOWERING_OPT" ] || LOWERING_OPT={shlex.quote(runner.opt)}',
-        f'[ -n "$MLIR_RUNNER" ] || MLIR_RUNNER={shlex.quote(runner.path)}',
-        _file("test.mlir", program.mlir),
-        _file("main.mlir", driver(program)),
-        _file("expected.txt", expected_lines(program)),
+        scripts.default("LOWERING_OPT", runner.opt),
+        scripts.default("MLIR_RUNNER", runner.path),
+        scripts.file("test.mlir", program.mlir),
+        scripts.file("main.mlir", driver(program)),
+        scripts.file("expected.txt", expected_lines(program)),
         f"bufferize() {{ {bufferize} --mlir-print-op-generic -o bufferized.mlir; }}",
         "bufferize < test.mlir",
         "case $? in 0) ;; 1) echo 'the pass refuses the program'; exit 0;; *) exit 1;; esac",
-        f"cat test.mlir main.mlir | bufferize || exit {CANNOT_REPRODUCE}",
+        f"cat test.mlir main.mlir | bufferize || {GIVE_UP}",
     ]
     return "\n".join(lines) + _RUN + "\n"
 
 
 def _opening(mlir_opt: str) -> list[str]:
     return [
-        "#!/bin/sh",
-        "# Exits with 0 once the bug is fixed. Set MLIR_OPT to try another build.",
-        f'[ -n "$MLIR_OPT" ] || MLIR_OPT={shlex.quote(mlir_opt)}',
-        f'command -v "$MLIR_OPT" >/dev/null || {{ echo "no $MLIR_OPT" >&2; exit {CANNOT_REPRODUCE}; }}',
+        *scripts.opening("MLIR_OPT"),
+        *scripts.required("MLIR_OPT", mlir_opt),
         "case $MLIR_OPT in [!/]*/*) MLIR_OPT=$PWD/$MLIR_OPT;; esac",
-        f"""cd "$(mktemp -d)" && trap 'rm -r "$PWD"' EXIT || exit {CANNOT_REPRODUCE}""",
+        scripts.ENTER_SCRATCH,
     ]
-
-
-def _file(name: str, content: str) -> str:
-    end = "END_OF_FILE"
-    while end in content:
-        end += "_"
-    return f"cat > {name} <<'{end}'\n{content}{end}"

@@ -5,13 +5,13 @@ import shutil
 from dataclasses import dataclass
 
 from covfuzz.target import CANNOT_REPRODUCE, Finding
+from covfuzz.targets.llvm import scripts
+from covfuzz.targets.llvm.scripts import GIVE_UP, HANG_SECONDS
 from covfuzz.targets.shuffle.case import Case
 from covfuzz.targets.shuffle.checker import BFLOAT_HELPERS, checker
 from covfuzz.targets.shuffle.machines import X86, Machine
 from covfuzz.targets.shuffle.model import TRIALS
 from covfuzz.targets.shuffle.toolchain import emulator, freestanding_start, linker
-
-_HANG_SECONDS = 20
 
 _PYTHON = '''"""Exits with 0 once the bug is fixed. Needs only llvmlite."""
 
@@ -96,38 +96,36 @@ def _compile_commands(machine: Machine, tools: Tools, llc: str, opt: str) -> lis
 
 
 def _shell_script(machine: Machine, tools: Tools, runs: bool, module: str) -> str:
-    cannot, architecture = f"exit {CANNOT_REPRODUCE}", machine.cpu.architecture
-    lines = ["#!/bin/sh", "# Exits with 0 once the bug is fixed. Set LLC (and OPT) to try another build."]
-    for variable, default in [("LLC", tools.llc), ("OPT", tools.opt)][: 1 + machine.optimizes]:
-        lines.append(f'[ -n "${variable}" ] || {variable}={shlex.quote(default)}')
-        lines.append(f'command -v "${variable}" >/dev/null || {{ echo "no ${variable}" >&2; {cannot}; }}')
+    architecture = machine.cpu.architecture
+    lines = [*scripts.opening("LLC (and OPT)"), *scripts.required("LLC", tools.llc)]
+    if machine.optimizes:
+        lines += scripts.required("OPT", tools.opt)
     if runs:
         lines.append('here=$(cd "$(dirname "$0")" && pwd)')
-    lines += [
-        f"""cd "$(mktemp -d)" && trap 'rm -r "$PWD"' EXIT || {cannot}""",
-        f"cat > test.ll <<'END_OF_MODULE'\n{module}END_OF_MODULE",
-    ]
-    calls = (f'timeout {_HANG_SECONDS} "${variable}"' for variable in ("LLC", "OPT"))
+    lines += [scripts.ENTER_SCRATCH, scripts.file("test.ll", module)]
+    calls = map(scripts.timed, ("LLC", "OPT"))
     lines += [f"{command} || exit 1" for command in _compile_commands(machine, tools, *calls)]
     if not runs:
         return "\n".join(lines) + "\n"
     flags = shlex.join([*tools.flags, *machine.baseline.llc_flags])
     for part in ("main",) if architecture == X86 else ("main", "start"):
-        lines.append(f'"$LLC" {flags} -filetype=obj "$here/{part}.ll" -o {part}.o || {cannot}')
+        lines.append(f'"$LLC" {flags} -filetype=obj "$here/{part}.ll" -o {part}.o || {GIVE_UP}')
     if architecture == X86:
         lines.append(f"for flag in {machine.cpu.host_flags}; do")
-        lines.append(f'  grep -qw "$flag" /proc/cpuinfo || {{ echo "this host lacks $flag" >&2; {cannot}; }}')
+        lines.append(
+            f'  grep -qw "$flag" /proc/cpuinfo || {{ echo "this host lacks $flag" >&2; {GIVE_UP}; }}'
+        )
         lines.append("done")
-        lines.append(f"cc test.o main.o -o test || {cannot}")
+        lines.append(f"cc test.o main.o -o test || {GIVE_UP}")
     else:
-        lines.append(f"{linker(architecture) or 'ld.lld'} test.o main.o start.o -o test || {cannot}")
-        lines.append(f"command -v {emulator(architecture)[0]} >/dev/null || {cannot}")
+        lines.append(f"{linker(architecture) or 'ld.lld'} test.o main.o start.o -o test || {GIVE_UP}")
+        lines.append(f"command -v {emulator(architecture)[0]} >/dev/null || {GIVE_UP}")
     return "\n".join([*lines, shlex.join([*emulator(architecture), "./test"])]) + "\n"
 
 
 def _python_script(machine: Machine, runs: bool, module: str) -> str:
     script = _PYTHON.format(
-        module=module, machine=machine, cpu=machine.cpu, seconds=_HANG_SECONDS, cannot=CANNOT_REPRODUCE
+        module=module, machine=machine, cpu=machine.cpu, seconds=HANG_SECONDS, cannot=CANNOT_REPRODUCE
     )
     script += _PYTHON_OPTIMIZE * machine.optimizes + "code = machine.emit_object(module)\n"
     if runs and machine.cpu.architecture == X86:
