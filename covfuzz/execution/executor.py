@@ -232,8 +232,4 @@ class Executor:
 
 
 def _cause(status: int) -> str:
-    if status >= 0:
-        return f"exit with status {status}"
-    return (
-        f"killed by {next((known.name for known in signal.Signals if known == -status), f'signal {-status}')}"
-    )
+    return f"exit with status {status}" if status >= 0 else f"killed by {process.signal_name(status)}"

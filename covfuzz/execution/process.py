@@ -83,6 +83,11 @@ def kill(pid: int) -> int:
     return status
 
 
+def signal_name(status: int) -> str:
+    """Of the signal behind a negative exit code. Most real-time signals have only a number."""
+    return next((known.name for known in signal.Signals if known == -status), f"signal {-status}")
+
+
 def end_orphans(spared: Collection[int] = ()) -> int:
     """End every child but the spared, with all that it started. Returns how many there were."""
     count = 0

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 import shutil
-import signal
 from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from covfuzz.errors import UsageError
+from covfuzz.execution.process import signal_name
 from covfuzz.target import Finding, HarnessError
 from covfuzz.targets.llvm.messages import failed_check, last_words
 from covfuzz.targets.llvm.tools import run_compiler, version_of
@@ -137,7 +137,7 @@ class Tool:
         ran = run_compiler(command, _SPLIT.join(splits), self.seconds + len(jobs) / 10, PASS)
         stderr = ran.stderr.decode(errors="replace")
         if ran.returncode < 0 or "Stack dump" in stderr or _FATAL.search(stderr):
-            raise crash(stderr, signal.Signals(-ran.returncode).name if ran.returncode < 0 else "an error")
+            raise crash(stderr, signal_name(ran.returncode) if ran.returncode < 0 else "an error")
         outputs = re.split(f"(?m)^{_SPLIT}", ran.stdout.decode(errors="replace"))
         if len(outputs) != len(jobs):
             raise HarnessError(f"{self.path} gives {len(outputs)} outputs for {len(jobs)} modules: {stderr}")

@@ -1,7 +1,6 @@
 """The back end for an installed `llc`: many programs in one module, linked and run together."""
 
 import re
-import signal
 import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
@@ -11,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from covfuzz import feedback
+from covfuzz.execution.process import signal_name
 from covfuzz.target import Finding, HarnessError, Reached
 from covfuzz.targets.llvm.tools import Completed, run_compiler, run_limited
 from covfuzz.targets.shuffle import crashes
@@ -117,7 +117,7 @@ class Batches:
         if ran.returncode > 0 or (complaint and not complaint.startswith("qemu: uncaught target signal")):
             raise HarnessError(f"cannot run {architecture} code: {complaint}")
         if ran.returncode:
-            raise crashes.compiled_code_died(signal.Signals(-ran.returncode).name)
+            raise crashes.compiled_code_died(signal_name(ran.returncode))
         findings, output = {}, np.frombuffer(ran.stdout, np.uint8)
         for number, memory in memories.items():
             findings[number] = cases[number].check(output[: memory.size].reshape(memory.shape))

@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
-from covfuzz.execution.process import die_with
+from covfuzz.execution.process import die_with, signal_name
 from covfuzz.target import HarnessError
 from covfuzz.targets.sdfg.native.calls import run_calls
 from covfuzz.targets.sdfg.native.jobs import (
@@ -77,7 +77,7 @@ def _run_until_failure(library: Path, jobs: Mapping[int, Job], build: Build) -> 
 def _explain_death(status: int, log: Path, job: Job) -> Failure:
     if -status in _LIMITS:
         return Failure("hang", _LIMITS[signal.Signals(-status)].format(job.cpu_seconds), "hang")
-    cause = signal.Signals(-status).name if status < 0 else "exit"
+    cause = signal_name(status) if status < 0 else "exit"
     last_words = " ".join(log.read_bytes()[-300:].decode(errors="replace").split())
     return Failure("crash", f"the program ended with {cause}" + (last_words and f": {last_words}"), cause)
 
