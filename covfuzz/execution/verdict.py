@@ -3,7 +3,7 @@
 import traceback
 from typing import Any
 
-from covfuzz.grammar import Node, decode, encode, first_unbound
+from covfuzz.grammar import Node, decode, encode, is_in_language
 from covfuzz.grammar.verbatim import EDITED
 from covfuzz.target import (
     Deferred,
@@ -41,10 +41,8 @@ def run_program(
 
 def _is_outside_the_language(target: Target, program: Node) -> bool:
     """A check may count on the grammar and its names, unless the target has asked for edits."""
-    if program.production is not EDITED or target.edits is not None:
-        return False
-    tree = target.language.derivation(program)
-    return tree is None or first_unbound(target.language, tree) is not None
+    is_edited_unasked = program.production is EDITED and target.edits is None
+    return is_edited_unasked and not is_in_language(target.language, program)
 
 
 def check_batch(target: Target, works: list[Any]) -> list[Outcome]:

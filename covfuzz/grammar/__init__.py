@@ -1,6 +1,6 @@
 """The grammar engine: from a Lark grammar to trees, bytes, text, mutations and reductions."""
 
-from covfuzz.grammar.binder import bind, first_unbound
+from covfuzz.grammar.binder import bind, first_unbound, is_in_language
 from covfuzz.grammar.codec import decode, encode
 from covfuzz.grammar.generator import Generator
 from covfuzz.grammar.grammar import Grammar
@@ -18,6 +18,7 @@ __all__ = [
     "decode",
     "encode",
     "first_unbound",
+    "is_in_language",
     "is_verbatim",
     "reduce",
     "verbatim",

@@ -33,6 +33,12 @@ def first_unbound(grammar: Grammar, tree: Node) -> tuple[str, str] | None:
     return binder.problems[0] if binder.problems else None
 
 
+def is_in_language(grammar: Grammar, program: Node) -> bool:
+    """Whether a program that may be verbatim parses, with all its names bound."""
+    tree = grammar.derivation(program)
+    return tree is not None and first_unbound(grammar, tree) is None
+
+
 @dataclass
 class _Unit:
     """The whole program, or the body of a closed scope."""

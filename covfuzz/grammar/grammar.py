@@ -133,3 +133,8 @@ def read_text(path: Path, exactly: bool = False) -> str:
     except UnicodeDecodeError as error:
         line = error.object[: error.start].count(b"\n") + 1
         raise UsageError(f"{path}:{line}: not UTF-8 text: save it as UTF-8") from None
+
+
+def position(path: Path, token: object) -> str:
+    """`file:line:column`. A token that was not parsed from the file stands at its start."""
+    return f"{path}:{getattr(token, 'line', 1)}:{getattr(token, 'column', 1)}"

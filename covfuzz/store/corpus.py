@@ -7,7 +7,7 @@ from pathlib import Path
 
 from covfuzz.errors import UsageError
 from covfuzz.grammar import Node, first_unbound, is_verbatim, verbatim
-from covfuzz.grammar.grammar import read_text
+from covfuzz.grammar.grammar import position, read_text
 from covfuzz.store.files import visible, write_atomically
 from covfuzz.target import Target
 
@@ -42,7 +42,7 @@ def read_program(target: Target, path: Path) -> Node:
     tree = target.language.parse(read_text(path), str(path))
     if problem := first_unbound(target.language, tree):
         name, cause = problem
-        raise UsageError(f"{path}:{getattr(name, 'line', 1)}:{getattr(name, 'column', 1)}: {name} {cause}")
+        raise UsageError(f"{position(path, name)}: {name} {cause}")
     return tree
 
 

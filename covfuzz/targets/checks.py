@@ -4,7 +4,7 @@ import traceback
 from collections.abc import Callable
 from typing import Any
 
-from covfuzz.grammar import first_unbound, verbatim
+from covfuzz.grammar import is_in_language, verbatim
 from covfuzz.target import Finding, HarnessError, Passed, Rejected, Target, Timeout
 
 DIFFERS = "differs from the reference"
@@ -104,8 +104,7 @@ def _check(target: Target, check: Callable[[Any, Any], object], program: Any, re
 
 def _is_outside_the_language(target: Target, program: Any) -> bool:
     """As an edited text mostly is. A reference and a check may count on the grammar."""
-    tree = target.language.derivation(verbatim(program)) if isinstance(program, str) else program
-    return tree is None or first_unbound(target.language, tree) is not None
+    return not is_in_language(target.language, verbatim(program) if isinstance(program, str) else program)
 
 
 def _shown(value: object) -> str:

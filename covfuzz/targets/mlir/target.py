@@ -8,7 +8,7 @@ from pathlib import Path
 from covfuzz import feedback
 from covfuzz.errors import UsageError
 from covfuzz.grammar import Node
-from covfuzz.grammar.grammar import read_text
+from covfuzz.grammar.grammar import position, read_text
 from covfuzz.target import Deferred, Finding, Reached, Target
 from covfuzz.targets import GRAMMARS
 from covfuzz.targets.mlir import analysis, backends, reproducer
@@ -84,8 +84,7 @@ def _target(run: Callable[[Node], object], compiler: Callable[[], str], tool: Ca
         try:
             build(tree)
         except Misfit as misfit:
-            line, column = (getattr(misfit.name, part, 1) for part in ("line", "column"))
-            raise UsageError(f"{path}:{line}:{column}: {misfit}") from None
+            raise UsageError(f"{position(path, misfit.name)}: {misfit}") from None
         return tree
 
     def lower(tree: Node) -> str:
