@@ -15,12 +15,9 @@ from covfuzz.errors import UsageError
 from covfuzz.execution.executor import Executor, Limits
 from covfuzz.grammar import Node
 from covfuzz.store.corpus import read_program
-from covfuzz.store.files import visible
-from covfuzz.store.record import Record
+from covfuzz.store.regressions import is_regression, programs_in, record_of
 from covfuzz.target import Outcome, Target
 from covfuzz.targets import BUILT_IN, corpus_folder, load_target, shipped_corpus
-
-_RECORD_SUFFIX = ".outcome"
 
 
 def replay(
@@ -47,7 +44,12 @@ def replay(
         given = None if corpus is None else Path(corpus)
         folder = corpus_folder(spec, given, options)
         folders = [_home(here, folder) / folder, shipped_corpus(spec, given)]
-        files = {name: path for each in reversed(folders) if each for name, path in _programs(each)}
+        files = {
+            str(path.relative_to(each.parent)): path
+            for each in reversed(folders)
+            if each
+            for path in programs_in(each)
+        }
         cases += [pytest.param(replayer, path, id=name) for name, path in files.items()]
         cases += [] if files else [pytest.param(replayer, folders[0], id=folder.name)]
 
@@ -68,19 +70,9 @@ def _home(here: Path, *paths: str | Path) -> Path:
     return next((home for home in (here, *here.parents) if all((home / p).exists() for p in paths)), here)
 
 
-def _programs(folder: Path) -> Iterator[tuple[str, Path]]:
-    for path in [*visible(folder), *visible(folder / "regressions")]:
-        if path.is_file() and path.suffix != _RECORD_SUFFIX:
-            yield str(path.relative_to(folder.parent)), path
-
-
-def _record(path: Path) -> Record:
-    return Record.load(path.with_suffix(_RECORD_SUFFIX))
-
-
 def _limits(path: Path) -> Limits:
     """A hang or a lack of memory shows only under the limits that it was found with."""
-    return Limits().over(_record(path).limits) if path.parent.name == "regressions" else Limits()
+    return Limits().over(record_of(path).limits) if is_regression(path) else Limits()
 
 
 class _Replayer:
@@ -95,8 +87,8 @@ class _Replayer:
     def _target(self, path: Path) -> Target:
         """A regression runs with the options that it was found with."""
         options = dict(self._options)
-        if path.parent.name == "regressions":
-            options = _record(path).options | options
+        if is_regression(path):
+            options = record_of(path).options | options
         if (key := repr(sorted(options.items()))) not in self._targets:
             self._targets[key] = self._load(options)
         return self._targets[key].for_file(path)
@@ -124,9 +116,9 @@ class _Replayer:
         tree, outcome = result
         details = outcome.finding.details if outcome.finding else outcome.message
         failure = "" if outcome.passes else f"{path}: {outcome.label}: {outcome.summary}\n\n{details}"
-        if path.parent.name != "regressions" or outcome.status == "harness-error":
+        if not is_regression(path) or outcome.status == "harness-error":
             return failure
-        record, compiler = _record(path), target.compiler()
+        record, compiler = record_of(path), target.compiler()
         if self._expects_bugs and record.expects(outcome, compiler):
             pytest.xfail(f"open in {compiler or target.name}: {outcome.summary}")
         if reason := target.cannot_show(tree, record.finding):

@@ -26,7 +26,7 @@ class Committed(Corpus):
         inputs = [
             path for path in inputs if path.suffix == f".{self.extension}" or _record_path(path).exists()
         ]
-        return {path: Record.load(_record_path(path)) for path in inputs}
+        return {path: record_of(path) for path in inputs}
 
     def keep(self, record: Record, program: bytes) -> Path:
         path = self.folder / "regressions" / f"{record.id}.{self.extension}"
@@ -35,6 +35,20 @@ class Committed(Corpus):
         replace(record, finding=finding, hits=1, merged=[], hits_from={}).save(_record_path(path))
         write_atomically(path, program)
         return path
+
+
+def programs_in(folder: Path) -> list[Path]:
+    """The entries and then the regressions, for a caller that has not loaded the target."""
+    paths = [*visible(folder), *visible(folder / "regressions")]
+    return [path for path in paths if path.is_file() and path.suffix != _RECORD_SUFFIX]
+
+
+def is_regression(program: Path) -> bool:
+    return program.parent.name == "regressions"
+
+
+def record_of(regression: Path) -> Record:
+    return Record.load(_record_path(regression))
 
 
 def known_bugs(*folders: Path | None) -> list[Record]:
