@@ -104,11 +104,9 @@ class Chosen:
 
     def defining_flags(self) -> list[str]:
         """The options that say what a user's target is, as they are typed."""
-        from covfuzz.targets import DEFINING_OPTIONS
+        from covfuzz.targets import DEFINING_OPTIONS, as_typed
 
-        given = {name: self.options.get(name, ()) for name in DEFINING_OPTIONS}
-        values = {name: [value] if isinstance(value, str) else value for name, value in given.items()}
-        return [word for name in values for value in values[name] for word in (f"--{name}", value)]
+        return as_typed({name: self.options.get(name, ()) for name in DEFINING_OPTIONS})
 
     def committed(self, corpus: Path | None) -> "Committed":
         from covfuzz.store.regressions import Committed

@@ -37,7 +37,7 @@ def findings(target_or_id: str | None, work: Path, corpus: Path | None, as_json:
     for other in given["others"]:
         _take_in(other, names, work, corpus)
     every = overviews(work, corpus)
-    named = [overview for overview in every if not names or any(map(overview.is_named, names))]
+    named = [overview for overview in every if overview.is_among(names)]
     rows = [row for overview in named for row in overview.rows]
     is_id = bool(names) and not named and not set(names) & BUILT_IN.keys()
     if is_id:
@@ -71,7 +71,7 @@ def _take_in(other: Path, names: list[str], work: Path, corpus: Path | None) -> 
     from covfuzz.store.merging import merge_findings
     from covfuzz.store.work import WorkFolder
 
-    parts = [part for part in overviews(other, corpus) if not names or any(map(part.is_named, names))]
+    parts = [part for part in overviews(other, corpus) if part.is_among(names)]
     if not parts or other.resolve() == work.resolve():
         raise UsageError(f"{other} has nothing to take in: give another machine's work folder itself")
     for part in parts:

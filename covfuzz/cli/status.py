@@ -70,7 +70,7 @@ def _chosen(target: str, work: Path, corpus: Path | None) -> list["Overview"]:
     from covfuzz.report.overview import overviews
 
     names = common.target_names(target)
-    chosen = [part for part in overviews(work, corpus) if not names or any(map(part.is_named, names))]
+    chosen = [part for part in overviews(work, corpus) if part.is_among(names)]
     if not chosen:
         raise UsageError(
             f"no campaign{f' on {target}' * bool(target)} in {work}: run `covfuzz fuzz`, or pass --work"

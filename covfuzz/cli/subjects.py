@@ -14,7 +14,7 @@ from covfuzz.report.terminal import say
 from covfuzz.store.corpus import check_seed, program_files
 from covfuzz.store.regressions import known_bugs
 from covfuzz.target import Target
-from covfuzz.targets import BUILT_IN
+from covfuzz.targets import BUILT_IN, flag
 
 
 def subjects(
@@ -88,7 +88,7 @@ def _members(chosen: common.Chosen) -> list[common.Chosen]:
     if not members:
         raise UsageError(f"no target of {chosen.spec} can run here: see `covfuzz targets`")
     for option in chosen.options.keys() - {key for member in members for key in member.options}:
-        raise UsageError(f"no target of {chosen.spec} takes --{option.replace('_', '-')}")
+        raise UsageError(f"no target of {chosen.spec} takes {flag(option)}")
     return members
 
 

@@ -1,8 +1,8 @@
 """The command `tmin`."""
 
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -39,7 +39,7 @@ def tmin(
     chosen: common.Chosen, file: Path, out: Path, test: str | None, timeout: float | None, memory: int
 ) -> None:
     """Reduce a failing program or SDFG file while it fails the same way."""
-    from covfuzz.report.terminal import say
+    from covfuzz.report.terminal import say, updating_line
 
     given, chosen = chosen, chosen.for_file(file)
     target = chosen.target
@@ -59,7 +59,7 @@ def tmin(
         write_atomically(out, _content(target, tree, out))
         first = size = _size(target, tree)
         try:
-            with _progress() as show:
+            with updating_line() as show:
                 for rounds, best in enumerate(steps, 1):
                     if best is not tree:
                         write_atomically(out, _content(target, best, out))
@@ -141,21 +141,3 @@ def _content(target: Target, tree: Node, path: Path) -> bytes:
 def _size(target: Target, tree: Node) -> str:
     lines = len(_content(target, tree, Path()).splitlines())
     return f"{lines:,} line{'s' * (lines != 1)}"
-
-
-@contextmanager
-def _progress() -> Iterator[Callable[[str], None]]:
-    """One line that updates, on a terminal."""
-    from rich.console import Console
-    from rich.live import Live
-    from rich.text import Text
-
-    console = Console(stderr=True)
-    if not console.is_terminal:
-        yield lambda text: None
-        return
-    # No refresh thread, and no proxies for the standard streams: executors fork from this process.
-    with Live(
-        console=console, auto_refresh=False, transient=True, redirect_stdout=False, redirect_stderr=False
-    ) as live:
-        yield lambda text: live.update(Text(text), refresh=True)

@@ -8,12 +8,11 @@ from contextlib import suppress
 from typing import Self
 
 from rich import box
-from rich.console import Console, Group, RenderableType
-from rich.live import Live
+from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from covfuzz.report.terminal import PLAIN_LINE_SECONDS, clock, printable, say
+from covfuzz.report.terminal import PLAIN_LINE_SECONDS, clock, live_display, printable, say
 from covfuzz.store.status import Status
 from covfuzz.store.tally import Tally
 
@@ -122,10 +121,7 @@ def _since_discovery(status: Status) -> str:
 
 class Display:
     def __init__(self) -> None:
-        # No refresh thread, and no proxies for the standard streams: supervisors fork from this process.
-        live = Live(
-            console=Console(stderr=True), auto_refresh=False, redirect_stdout=False, redirect_stderr=False
-        )
+        live = live_display()
         self._live = live if sys.stderr.isatty() and live.console.is_interactive else None
         self.is_live = self._live is not None
         self._due = 0.0

@@ -1,5 +1,6 @@
 """All that the work folder says about one target."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -29,9 +30,10 @@ class Overview:
             status.jobs, status.ends = 0, None
         return cls(work, status, rows, is_running)
 
-    def is_named(self, target: str) -> bool:
-        """A stand-in answers to the name of its target too."""
-        return target.rpartition(":")[2] in (self.status.name, self.status.target.rpartition(":")[2])
+    def is_among(self, targets: Collection[str]) -> bool:
+        """No targets stand for all. A stand-in answers to the name of its target too."""
+        names = (self.status.name, self.status.target.rpartition(":")[2])
+        return not targets or any(target.rpartition(":")[2] in names for target in targets)
 
 
 def overviews(root: Path, corpus: Path | None) -> list[Overview]:

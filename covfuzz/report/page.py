@@ -22,6 +22,7 @@ from covfuzz.report.overview import Overview
 from covfuzz.report.terminal import clock, printable
 from covfuzz.store.files import read_json, write_atomically
 from covfuzz.store.tally import Tally
+from covfuzz.targets import as_typed
 
 _MOST_CHARACTERS = 6000
 
@@ -67,21 +68,14 @@ def _finding(row: Listed, page: Path, program: str) -> dict[str, Any]:
         names, file = sorted(path.name for path in folder.iterdir()), row.work.input(record)
         with file.open(errors="backslashreplace") as opened:
             text = opened.read(_MOST_CHARACTERS * 2)
-        words = ["run", record.target, str(file), *_flags(record.options | record.limits)]
+        limits = {name.removesuffix("_mb"): limit for name, limit in record.limits.items()}
+        words = ["run", record.target, str(file), *as_typed(record.options | limits)]
         commands = [f"{program} {shlex.join(words)}"]
     for script, interpreter in (("repro.py", shlex.quote(sys.executable)), ("repro.sh", "sh")):
         if script in names:
             commands.append(f"(cd {shlex.quote(str(folder))} && {interpreter} {script})  # without covfuzz")
     links = {name: _link(folder, page) + "/" + quote(name) for name in names if not name.startswith(".")}
     return {"record": record, "marks": row.marks, "program": text, "commands": commands, "links": links}
-
-
-def _flags(options: dict[str, Any]) -> list[str]:
-    flags = []
-    for name, given in options.items():
-        for value in given if isinstance(given, list | tuple) else [given]:
-            flags += [f"--{name.removesuffix('_mb').replace('_', '-')}", *[str(value)] * (value is not True)]
-    return flags
 
 
 def _target(overview: Overview, page: Path, program: str) -> dict[str, Any]:

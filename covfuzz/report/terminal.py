@@ -2,11 +2,14 @@
 
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from time import monotonic
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from rich.live import Live
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 PLAIN_LINE_SECONDS = 10.0
@@ -26,6 +29,34 @@ def say(text: str, aside: bool = False) -> None:
 
 def clock(seconds: float) -> str:
     return str(timedelta(seconds=int(max(seconds, 0))))
+
+
+def live_display(transient: bool = False) -> "Live":
+    """On standard error."""
+    from rich.console import Console
+    from rich.live import Live
+
+    # No refresh thread, and no proxies for the standard streams: others fork from this process.
+    return Live(
+        console=Console(stderr=True),
+        auto_refresh=False,
+        transient=transient,
+        redirect_stdout=False,
+        redirect_stderr=False,
+    )
+
+
+@contextmanager
+def updating_line() -> Iterator[Callable[[str], None]]:
+    """It shows only in a terminal."""
+    from rich.text import Text
+
+    live = live_display(transient=True)
+    if not live.console.is_terminal:
+        yield lambda text: None
+        return
+    with live:
+        yield lambda text: live.update(Text(text), refresh=True)
 
 
 def with_progress(items: Sequence[Item], description: str) -> Iterable[Item]:

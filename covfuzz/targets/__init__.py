@@ -60,8 +60,21 @@ def load_target(spec: str, options: Mapping[str, Any] | None = None) -> Target:
 
 def make_target(spec: str, make: Callable[..., Target], options: Mapping[str, Any]) -> Target:
     for option in options.keys() - inspect.signature(make).parameters.keys():
-        raise UsageError(f"the target {spec} does not take --{option.replace('_', '-')}")
+        raise UsageError(f"the target {spec} does not take {flag(option)}")
     return make(**options)
+
+
+def flag(option: str) -> str:
+    return f"--{option.replace('_', '-')}"
+
+
+def as_typed(options: Mapping[str, Any]) -> list[str]:
+    """The words of a command line that gives these options."""
+    words = []
+    for name, given in options.items():
+        for value in given if isinstance(given, list | tuple) else [given]:
+            words += [flag(name)] if value is True else [flag(name), str(value)]
+    return words
 
 
 def target_name(spec: str, options: Mapping[str, Any] | None = None) -> str:
