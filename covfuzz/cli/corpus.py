@@ -6,10 +6,11 @@ from pathlib import Path
 import click
 
 from covfuzz.cli import common
+from covfuzz.cli.chosen import Chosen, readable, target_command
 from covfuzz.errors import UsageError
 
 
-@common.target_command()
+@target_command()
 @click.option(
     "--limit", type=click.IntRange(1), help="Keep at most this many entries, even if coverage is lost."
 )
@@ -19,7 +20,7 @@ from covfuzz.errors import UsageError
 @common.work_option
 @common.corpus_option
 def cmin(
-    chosen: common.Chosen,
+    chosen: Chosen,
     limit: int | None,
     others: tuple[Path, ...],
     timeout: float | None,
@@ -48,7 +49,7 @@ def cmin(
         raise UsageError(f"no corpus in {work} or {committed.folder}: run `covfuzz fuzz {chosen.spec}` first")
     instrument(chosen.target)
     with chosen.executor(timeout, memory) as executor:
-        reached = measure(executor, common.readable(chosen.target, list(files), "Measuring"))
+        reached = measure(executor, readable(chosen.target, list(files), "Measuring"))
     if not any(reached.values()):
         raise UsageError(
             f"{chosen.spec} reports no features, so nothing tells entries apart: set its `instrument`"
@@ -68,7 +69,7 @@ def cmin(
     say(f"{committed.folder}: {len(kept)} of {len(files)} entries, with {features:,} of {total:,} features")
 
 
-@common.target_command()
+@target_command()
 @click.option(
     "--data-file", type=common.PATH, help="Where coverage.py's data goes. By default, the work folder."
 )
@@ -79,7 +80,7 @@ def cmin(
     help="Where its pages go. By default, the report links to them.",
 )
 @common.work_option
-def coverage(chosen: common.Chosen, data_file: Path | None, html: Path | None, work: Path) -> None:
+def coverage(chosen: Chosen, data_file: Path | None, html: Path | None, work: Path) -> None:
     """Replay the work folder's corpus and findings under coverage.py, with branches and imports."""
     from covfuzz.report.coverage import replay_under_coverage, summarize
     from covfuzz.report.terminal import say
@@ -93,7 +94,7 @@ def coverage(chosen: common.Chosen, data_file: Path | None, html: Path | None, w
     if not files:
         raise UsageError(f"no corpus in {folder.path}: run `covfuzz fuzz {chosen.spec}` first")
     data_file = data_file or folder.path / "coverage.sqlite"
-    measured = replay_under_coverage(target, common.readable(target, files, "Replaying"), data_file)
+    measured = replay_under_coverage(target, readable(target, files, "Replaying"), data_file)
     pages = html or folder.coverage_pages
     table = summarize(measured, target, folder, pages)
     say(f"{table}\nReplayed {len(files):,} programs. The data is in {data_file}")

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from covfuzz.cli import common
+from covfuzz.cli.chosen import Chosen
 from covfuzz.errors import UsageError
 
 if TYPE_CHECKING:
@@ -96,7 +97,7 @@ def _recheck(rows: list["Listed"], timeout: float | None, memory: int) -> dict[P
         with ExitStack() as stack:
             stack.enter_context(work.locked())
             try:
-                chosen = common.Chosen(first.target, first.options).for_file(work.input(first))
+                chosen = Chosen(first.target, first.options).for_file(work.input(first))
                 executor = stack.enter_context(chosen.executor(timeout, memory, first.limits))
             except UsageError as error:
                 verdicts |= {row.folder: {"recheck": "unknown", "remark": str(error)} for row in group}

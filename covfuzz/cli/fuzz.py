@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from covfuzz.cli import common
+from covfuzz.cli.chosen import Chosen, target_command
 from covfuzz.errors import UsageError
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ def _pattern(text: str) -> str:
         raise ValueError(f"{text!r} is no regular expression: {error}") from None
 
 
-@common.target_command(cls=_WithLibfuzzerFlags)
+@target_command(cls=_WithLibfuzzerFlags)
 @click.argument("seeds", nargs=-1, type=common.PATH)
 @click.option(
     "--time", "seconds", type=common.duration, metavar="TIME", help="Like 90s, 10m or 8h, with triage."
@@ -68,7 +69,7 @@ def _pattern(text: str) -> str:
 @common.work_option
 @common.corpus_option
 @common.json_option
-def fuzz(chosen: common.Chosen, work: Path, as_json: bool, **given: Any) -> None:
+def fuzz(chosen: Chosen, work: Path, as_json: bool, **given: Any) -> None:
     """Run a campaign, or resume the one in the work folder.
 
     TARGET may be several with commas between them, `dace` or `all`. SEEDS are program files or folders.

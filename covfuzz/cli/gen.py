@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 from covfuzz.cli import common
+from covfuzz.cli.chosen import Chosen, target_command
 from covfuzz.errors import UsageError
 from covfuzz.grammar import Generator, Node
 from covfuzz.grammar.sentences import Sentences
@@ -16,12 +17,12 @@ from covfuzz.store.files import write_atomically
 from covfuzz.target import Rejected, Target
 
 
-@common.target_command()
+@target_command()
 @click.option("-n", "count", type=click.IntRange(1), default=1, help="How many. More than one needs --out.")
 @click.option("--out", type=common.PATH, help="The folder to write to, in place of standard output.")
 @click.option("--seed", help="Any string. The same seed gives the same programs.")
 @click.option("--lowered", is_flag=True, help="Write what the compiler reads.")
-def gen(chosen: common.Chosen, count: int, out: Path | None, seed: str | None, lowered: bool) -> None:
+def gen(chosen: Chosen, count: int, out: Path | None, seed: str | None, lowered: bool) -> None:
     """Write new programs. TARGET may be a .lark file."""
     from covfuzz.report.terminal import say
 

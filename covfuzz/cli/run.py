@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from covfuzz.cli import common
+from covfuzz.cli.chosen import Chosen, target_command
 from covfuzz.errors import UsageError
 from covfuzz.grammar import Node
 from covfuzz.store.corpus import program_files, read_program
@@ -15,7 +16,7 @@ from covfuzz.store.files import write_atomically
 from covfuzz.target import Outcome
 
 
-@common.target_command()
+@target_command()
 @click.argument("files", nargs=-1, type=common.PATH)
 @click.option("--junit", type=common.PATH, metavar="FILE", help="Also write the results as JUnit XML.")
 @common.timeout_option
@@ -23,7 +24,7 @@ from covfuzz.target import Outcome
 @common.corpus_option
 @common.json_option
 def run(
-    chosen: common.Chosen,
+    chosen: Chosen,
     files: tuple[Path, ...],
     junit: Path | None,
     timeout: float | None,
@@ -44,14 +45,14 @@ def run(
     if not paths:
         raise UsageError(f"no programs in {committed.folder}: name the files to run")
     checked: list[tuple[Path, Node, Outcome]] = []
-    groups: dict[str, tuple[common.Chosen, dict[str, Any], list[Path]]] = {}
+    groups: dict[str, tuple[Chosen, dict[str, Any], list[Path]]] = {}
     for path in paths:
         # A regression runs with the options and limits that it was found with.
         options, limits = (record.options, record.limits) if (record := regressions.get(path)) else ({}, {})
         options = options | chosen.options
         key = f"{target.for_file(path).name} {options} {limits}"
         if key not in groups:
-            configured = chosen if options == chosen.options else common.Chosen(chosen.spec, options)
+            configured = chosen if options == chosen.options else Chosen(chosen.spec, options)
             groups[key] = configured.for_file(path), limits, []
         groups[key][2].append(path)
     for taker, limits, taken in groups.values():

@@ -9,6 +9,7 @@ from typing import Any
 
 from covfuzz.campaign.messages import Subject
 from covfuzz.cli import common
+from covfuzz.cli.chosen import Chosen
 from covfuzz.errors import UsageError
 from covfuzz.report.terminal import say
 from covfuzz.store.corpus import check_seed, program_files
@@ -18,7 +19,7 @@ from covfuzz.targets import BUILT_IN, flag
 
 
 def subjects(
-    chosen: common.Chosen,
+    chosen: Chosen,
     seeds: Sequence[Path],
     work: Path,
     corpus: Path | None,
@@ -68,7 +69,7 @@ def _is_usable(target: Target, seed: Path, is_named: bool) -> bool:
     return True
 
 
-def _members(chosen: common.Chosen) -> list[common.Chosen]:
+def _members(chosen: Chosen) -> list[Chosen]:
     """Each gets the options that it takes. A group does without its members that cannot run here."""
     names = common.target_names(chosen.spec)
     if len(names) <= 1:
@@ -78,7 +79,7 @@ def _members(chosen: common.Chosen) -> list[common.Chosen]:
     members = []
     for name in names:
         try:
-            member = common.Chosen(name, _taken(name, chosen.options))
+            member = Chosen(name, _taken(name, chosen.options))
             member.target.compiler()
             members.append(member)
         except UsageError as error:
@@ -99,7 +100,7 @@ def _taken(name: str, options: dict[str, Any]) -> dict[str, Any]:
     return {option: value for option, value in options.items() if option in parameters}
 
 
-def _seed_files(members: list[common.Chosen], seeds: Sequence[Path]) -> list[list[Path]]:
+def _seed_files(members: list[Chosen], seeds: Sequence[Path]) -> list[list[Path]]:
     """Among several targets, a file goes to those that know its extension."""
     if len(members) == 1:
         return [program_files(members[0].target, seeds)]

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from covfuzz.cli import common
+from covfuzz.cli.chosen import Chosen, target_command
 from covfuzz.errors import UsageError
 from covfuzz.grammar import Node, decode, encode, reduce
 from covfuzz.store.corpus import read_program
@@ -24,7 +25,7 @@ Reduction = tuple[str, Iterator[Node]]
 _INTERRUPTED = 130
 
 
-@common.target_command()
+@target_command()
 @click.argument("file", type=common.PATH)
 @click.option("-o", "--out", type=common.PATH, required=True, help="Holds the best so far at all times.")
 @click.option(
@@ -35,9 +36,7 @@ _INTERRUPTED = 130
 )
 @common.timeout_option
 @common.memory_option
-def tmin(
-    chosen: common.Chosen, file: Path, out: Path, test: str | None, timeout: float | None, memory: int
-) -> None:
+def tmin(chosen: Chosen, file: Path, out: Path, test: str | None, timeout: float | None, memory: int) -> None:
     """Reduce a failing program or SDFG file while it fails the same way."""
     from covfuzz.report.terminal import say, updating_line
 

@@ -5,18 +5,19 @@ from pathlib import Path
 import click
 
 from covfuzz.cli import common
+from covfuzz.cli.chosen import Chosen, target_command
 from covfuzz.errors import UsageError
 from covfuzz.store.corpus import read_program
 from covfuzz.store.files import write_atomically
 from covfuzz.target import Outcome
 
 
-@common.target_command()
+@target_command()
 @click.argument("file", type=common.PATH)
 @click.option("-o", "--out", type=common.PATH, required=True, help="The folder to write to.")
 @common.timeout_option
 @common.memory_option
-def unpack(chosen: common.Chosen, file: Path, out: Path, timeout: float | None, memory: int) -> None:
+def unpack(chosen: Chosen, file: Path, out: Path, timeout: float | None, memory: int) -> None:
     """Write a program's lowered form and a standalone driver, with what that prints."""
     from covfuzz.campaign.triage import run_reproducer
     from covfuzz.report.terminal import say
