@@ -7,7 +7,7 @@ from typing import Any
 import dace
 from dace.sdfg.state import ConditionalBlock, SDFGState
 
-from covfuzz.targets.sdfg.roundtrip_probes import describe, equivalent, symbol_types, wiring
+from covfuzz.targets.sdfg.roundtrip.probes import describe, equivalent, symbol_types, wiring
 
 SYMBOL_TYPE = "symbol.dtype"
 """One site wherever the symbol stands, since all expressions are saved by the same code."""

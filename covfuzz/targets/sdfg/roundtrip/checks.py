@@ -10,10 +10,10 @@ from typing import Any
 import dace
 
 from covfuzz.target import Finding
-from covfuzz.targets.sdfg import roundtrip_probes as probes
 from covfuzz.targets.sdfg.native import generate
-from covfuzz.targets.sdfg.roundtrip_compare import SYMBOL_TYPE, changes
-from covfuzz.targets.sdfg.versions import IS_DACE_1
+from covfuzz.targets.sdfg.roundtrip import probes
+from covfuzz.targets.sdfg.roundtrip.compare import SYMBOL_TYPE, changes
+from covfuzz.targets.sdfg.versions import SAVES_SYMBOL_TYPES
 
 _COPIERS: dict[str, tuple[Callable[[dace.SDFG], dace.SDFG], str]] = {
     "json": (probes.through_json, "through_json(sdfg)"),
@@ -51,7 +51,7 @@ def differences(sdfg: dace.SDFG, way: str) -> list[Finding]:
     # Any other change explains a different hash, verdict or code.
     if findings.keys() <= {SYMBOL_TYPE}:
         # DaCe 1 does not save the types of symbols, so they cannot be what changed its hash.
-        consequences = list(_hash_changes(sdfg, copy, way)) if IS_DACE_1 or not findings else []
+        consequences = [] if findings and SAVES_SYMBOL_TYPES else list(_hash_changes(sdfg, copy, way))
         consequences += _validity_changes(sdfg, copy, way) or _code_changes(sdfg, copy, way, bool(findings))
         findings = {finding.site: finding for finding in consequences} | findings
     return sorted(findings.values(), key=lambda finding: finding.site in _FREQUENT_SITES)
