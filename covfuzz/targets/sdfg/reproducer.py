@@ -1,7 +1,10 @@
 """The files that show a finding without covfuzz."""
 
+import inspect
 import json
 from contextlib import suppress
+from functools import cache
+from types import ModuleType
 
 import dace
 
@@ -12,6 +15,7 @@ from covfuzz.targets.sdfg.building import Stage
 from covfuzz.targets.sdfg.faults import prepared
 
 _HANG_GUARD = "import faulthandler\n\nfaulthandler.dump_traceback_later(30, exit=True)  # Ends the hang.\n"
+_source_of = cache(inspect.getsource)
 
 
 def script(source: str, finding: Finding | None) -> str:
@@ -21,6 +25,12 @@ def script(source: str, finding: Finding | None) -> str:
     title = ascii(f"{finding.kind} in {finding.culprit}: {finding.summary}")[1:-1].replace("\\'", "'")
     guard = _HANG_GUARD if finding.kind == "hang" else ""
     return f"# {title}\n# Exits with 0 once the bug is fixed.\n{guard}import dace\n{source}".rstrip() + "\n"
+
+
+def called_probes(probes: ModuleType, source: str) -> list[str]:
+    """The text of each of the module's functions that `source` calls, for a script to hold."""
+    functions = inspect.getmembers(probes, inspect.isfunction)
+    return [_source_of(function) for name, function in functions if f"{name}(" in source]
 
 
 def serialized(sdfg: dace.SDFG) -> str | None:

@@ -1,6 +1,5 @@
 """The comparison of a graph's results with those of the file as it was, and the script that repeats it."""
 
-import inspect
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +10,7 @@ from covfuzz.targets.sdfg.files.inputs import Inputs
 from covfuzz.targets.sdfg.language.reference import Run
 from covfuzz.targets.sdfg.native import stock
 from covfuzz.targets.sdfg.native.jobs import guard_byte
+from covfuzz.targets.sdfg.reproducer import called_probes
 
 _COMPARE = """
 
@@ -75,8 +75,5 @@ class FileWork(Work):
         for inputs in chosen:
             recipes = "".join(f"    {name!r}: {recipe!r},\n" for name, recipe in inputs.arrays.items())
             body += f"compare({inputs.scalars!r}, {{\n{recipes}}})\n"
-        functions = inspect.getmembers(probes, inspect.isfunction)
-        quoted = "".join(
-            f"\n\n{inspect.getsource(function)}" for name, function in functions if f"{name}(" in body
-        )
+        quoted = "".join(f"\n\n{source}" for source in called_probes(probes, body))
         return f"\n{probes.IMPORTS}{stock.setup_source(False, self.cpu_seconds)}{stock.GUARDS}{quoted}{body}"

@@ -1,6 +1,5 @@
 """A copy of an SDFG must keep its graph, types, hash, validity and generated code."""
 
-import inspect
 import re
 import traceback
 from collections.abc import Callable, Iterator
@@ -11,6 +10,7 @@ import dace
 
 from covfuzz.target import Finding
 from covfuzz.targets.sdfg.native import generate
+from covfuzz.targets.sdfg.reproducer import called_probes
 from covfuzz.targets.sdfg.roundtrip import probes
 from covfuzz.targets.sdfg.roundtrip.compare import SYMBOL_TYPE, changes
 from covfuzz.targets.sdfg.versions import SAVES_SYMBOL_TYPES
@@ -26,9 +26,6 @@ WAYS = tuple(_COPIERS)
 _FREQUENT_SITES = (SYMBOL_TYPE, "hash: debuginfo")
 """DaCe 1 shows these on most graphs, so they are listed last."""
 _UNHASHED = {"name", "hash", "orig_sdfg", "transformation_hist", "instrument", "guid", "cfg_list_id"}
-_PROBE_SOURCES = {
-    name: inspect.getsource(function) for name, function in inspect.getmembers(probes, inspect.isfunction)
-}
 _INTEGER_TYPE = re.compile(r"u?int\d*(_t)?|long|short|char|unsigned")
 
 
@@ -163,8 +160,7 @@ def _comparison(expression: str) -> str:
 
 def _with_check(finding: Finding, way: str, test: str) -> Finding:
     lines = f"restored = {_COPIERS[way][1]}\n{test}"
-    used = [source for name, source in _PROBE_SOURCES.items() if f"{name}(" in lines]
-    body = "\n\n".join([*used, lines])
+    body = "\n\n".join([*called_probes(probes, lines), lines])
     modules = [module for module in probes.IMPORTS if re.search(rf"\b{module}\.", body)]
     finding.context["check"] = f"import {', '.join(modules)}\nfrom typing import Any\n\n\n{body}"
     return finding
