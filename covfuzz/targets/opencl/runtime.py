@@ -38,7 +38,6 @@ class Parameter(NamedTuple):
     name: str
     type: str
     space: str
-    is_const: bool
 
 
 class _State:
@@ -104,12 +103,11 @@ def parameters(_: Target) -> dict[str, list[Parameter]] | Refusal:
     info = _cl.kernel_arg_info
 
     def describe(kernel: Any, number: int) -> Parameter:
-        name, type_, space, qualifiers = (
-            kernel.get_arg_info(number, part)
-            for part in (info.NAME, info.TYPE_NAME, info.ADDRESS_QUALIFIER, info.TYPE_QUALIFIER)
+        name, type_, space = (
+            kernel.get_arg_info(number, part) for part in (info.NAME, info.TYPE_NAME, info.ADDRESS_QUALIFIER)
         )
         space = _cl.kernel_arg_address_qualifier.to_string(space).lower()
-        return Parameter(name, type_, space, bool(qualifiers & _cl.kernel_arg_type_qualifier.CONST))
+        return Parameter(name, type_, space)
 
     try:
         names = filter(None, _State.program.get_info(_cl.program_info.KERNEL_NAMES).split(";"))
