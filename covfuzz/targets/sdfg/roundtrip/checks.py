@@ -1,6 +1,5 @@
 """A copy of an SDFG must keep its graph, types, hash, validity and generated code."""
 
-import inspect
 import re
 import traceback
 from collections.abc import Callable, Iterator
@@ -10,10 +9,11 @@ from typing import Any
 import dace
 
 from covfuzz.target import Finding
-from covfuzz.targets.sdfg import roundtrip_probes as probes
 from covfuzz.targets.sdfg.native import generate
-from covfuzz.targets.sdfg.roundtrip_compare import SYMBOL_TYPE, changes
-from covfuzz.targets.sdfg.versions import IS_DACE_1
+from covfuzz.targets.sdfg.reproducer import called_probes
+from covfuzz.targets.sdfg.roundtrip import probes
+from covfuzz.targets.sdfg.roundtrip.compare import SYMBOL_TYPE, changes
+from covfuzz.targets.sdfg.versions import SAVES_SYMBOL_TYPES
 
 _COPIERS: dict[str, tuple[Callable[[dace.SDFG], dace.SDFG], str]] = {
     "json": (probes.through_json, "through_json(sdfg)"),
@@ -26,9 +26,6 @@ WAYS = tuple(_COPIERS)
 _FREQUENT_SITES = (SYMBOL_TYPE, "hash: debuginfo")
 """DaCe 1 shows these on most graphs, so they are listed last."""
 _UNHASHED = {"name", "hash", "orig_sdfg", "transformation_hist", "instrument", "guid", "cfg_list_id"}
-_PROBE_SOURCES = {
-    name: inspect.getsource(function) for name, function in inspect.getmembers(probes, inspect.isfunction)
-}
 _INTEGER_TYPE = re.compile(r"u?int\d*(_t)?|long|short|char|unsigned")
 
 
@@ -51,7 +48,7 @@ def differences(sdfg: dace.SDFG, way: str) -> list[Finding]:
     # Any other change explains a different hash, verdict or code.
     if findings.keys() <= {SYMBOL_TYPE}:
         # DaCe 1 does not save the types of symbols, so they cannot be what changed its hash.
-        consequences = list(_hash_changes(sdfg, copy, way)) if IS_DACE_1 or not findings else []
+        consequences = [] if findings and SAVES_SYMBOL_TYPES else list(_hash_changes(sdfg, copy, way))
         consequences += _validity_changes(sdfg, copy, way) or _code_changes(sdfg, copy, way, bool(findings))
         findings = {finding.site: finding for finding in consequences} | findings
     return sorted(findings.values(), key=lambda finding: finding.site in _FREQUENT_SITES)
@@ -163,8 +160,7 @@ def _comparison(expression: str) -> str:
 
 def _with_check(finding: Finding, way: str, test: str) -> Finding:
     lines = f"restored = {_COPIERS[way][1]}\n{test}"
-    used = [source for name, source in _PROBE_SOURCES.items() if f"{name}(" in lines]
-    body = "\n\n".join([*used, lines])
+    body = "\n\n".join([*called_probes(probes, lines), lines])
     modules = [module for module in probes.IMPORTS if re.search(rf"\b{module}\.", body)]
     finding.context["check"] = f"import {', '.join(modules)}\nfrom typing import Any\n\n\n{body}"
     return finding
