@@ -1,6 +1,6 @@
 """Plants one fault at a time in a copy of DaCe, and times how soon a campaign from no seeds finds it.
 
-A finding counts if its program, as first saved, passes on the untouched DaCe.
+A finding counts if its program, as first saved or once reduced, passes on the untouched DaCe.
 """
 
 import os
@@ -54,11 +54,12 @@ def hunt(untouched, folder, seconds, *arguments):
             while campaign.poll() is None:
                 time.sleep(1)
                 programs = {}
-                for record in (record for record in work.records() if record.id not in seen):
-                    seen.add(record.id)
-                    with suppress(UsageError):
-                        original = work.folder(record) / f"original.{target.extension}"
-                        programs[record.id] = record.finding, read_program(target, original)
+                for record in work.records():
+                    path = work.folder(record) / f"input.{target.extension}"
+                    if (record.id, record.reduced) not in seen:
+                        with suppress(UsageError):
+                            programs[record.id] = record.finding, read_program(target, path)
+                            seen.add((record.id, record.reduced))
                 used = process.cpu_seconds_of(process.family(campaign.pid)) if programs else 0
                 outcomes = untouched.check([program for _, program in programs.values()])
                 for (finding, _), outcome in zip(programs.values(), outcomes, strict=True):
