@@ -1,6 +1,8 @@
 TARGET ?= validate
 TIME ?= 60s
-PYTHON ?= python3
+# The first of these that runs. DaCe 1 needs Python 3.12 or older.
+PYTHONS := $(if $(filter 1.%,$(DACE)),,$(shell cat .python-version) 3.13) 3.12 3.11
+PYTHON ?= $(shell for v in $(PYTHONS); do python$$v -c '' 2>/dev/null && echo python$$v && break; done)
 
 # DACE= names a release or a checkout. Each gets an environment of its own, where DaCe's pins are lifted.
 ifeq ($(DACE),)
@@ -34,11 +36,11 @@ TESTED := $(READY) $(if $(DACE),,$(EXTRAS:%=$(READY)-%))
 help: ## List the commands
 	@sed -n 's/^\([a-z]*\):.*## \(.*\)/make \1\t\2/p' Makefile | expand -t 14
 
-setup: $(READY) ## Create the environment. DACE=2.0.0b2 or DACE=../dace picks another DaCe
+setup: $(READY) ## Create the environment. DACE=1.0.2 or DACE=../dace picks another DaCe
 
-$(READY): pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "covfuzz needs Python 3.11 or later: set PYTHON=")'
-	$(PYTHON) -m venv $(VENV)
+$(READY): pyproject.toml constraints.txt .python-version
+	$(if $(PYTHON),,$(error found no Python of version $(PYTHONS): install one, or name it with PYTHON=))
+	$(PYTHON) -m venv --clear $(VENV)
 	$(PINS) > $(VENV)/constraints.txt
 	$(BIN)/python -m pip install --quiet -c $(VENV)/constraints.txt -e '.[dev]' $(DACE_REQUIREMENT)
 	@# The tests read only its grammar, and it pins an older Lark.

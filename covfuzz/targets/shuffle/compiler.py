@@ -13,6 +13,7 @@ import llvmlite.binding as llvm
 from covfuzz.targets.shuffle import library
 from covfuzz.targets.shuffle.machines import Machine
 
+_CLOSE_ON_EXEC = 1
 _OBJECT_FILE = 1
 _STREAM_BYTES = 1024
 _LIBC = ctypes.CDLL(None)
@@ -37,7 +38,7 @@ class Compiler:
             None,
             *(c_void_p, c_int, c_bool, c_bool, c_int),
         )
-        self._file, self._owner = os.memfd_create("object"), os.getpid()
+        self._file, self._owner = _file_in_memory(), os.getpid()
         self._stream = ctypes.create_string_buffer(_STREAM_BYTES)
         construct_stream(self._stream, self._file, False, False, 0)
         self._passes: dict[Any, int] = {}
@@ -46,7 +47,7 @@ class Compiler:
         """The object file."""
         if self._owner != os.getpid():
             # A forked process must not share the file with its parent.
-            self._owner, own_file = os.getpid(), os.memfd_create("object")
+            self._owner, own_file = os.getpid(), _file_in_memory()
             os.dup2(own_file, self._file)
             os.close(own_file)
         target = target_machine(machine.name, machine.level)
@@ -108,3 +109,8 @@ def target_machine(name: str, level: int) -> Any:
 @cache
 def _data_layout(target: Any) -> str:
     return str(target.target_data)
+
+
+def _file_in_memory() -> int:
+    """Portable builds of Python lack `os.memfd_create`."""
+    return int(_LIBC.memfd_create(b"object", _CLOSE_ON_EXEC))
