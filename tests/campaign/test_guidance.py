@@ -41,7 +41,7 @@ def run(tree):
             covfuzz.feature(node.children[0])
             assert node.children[0] != "0"
 
-calc = covfuzz.Target("calc.lark", run, takes_tree=True, repair=repair, quick_repair=lambda tree: None, size=8)
+calc = covfuzz.Target("calc.lark", run, takes_tree=True, repair=repair, quick_repair=id, size=8)
 """
 
 

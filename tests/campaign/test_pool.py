@@ -80,10 +80,11 @@ def test_replay_leaves_time_for_mutation(calc, tmp_path):
 
 
 def test_a_parent_gives_way_to_a_smaller_program_with_what_it_was_kept_for():
-    parents = Parents(16)
-    assert parents.add(Entry(b"first", np.array([1, 2])))
-    assert parents.add(Entry(b"the second", np.array([1, 5, 9])))
-    assert not parents.add(Entry(b"third", np.array([2, 9])))
+    parents = Parents(16, random.Random(0))
+    parents.add(Entry(b"first", np.array([1, 2])))
+    parents.add(Entry(b"the second", np.array([1, 5, 9])))
+    parents.add(Entry(b"third", np.array([2, 9])))
+    assert len(parents.to_show) == 2
     second = parents.get(1)
     assert second.is_outdone_by(b"small", np.array([5, 7, 9]))
     assert not second.is_outdone_by(b"small", np.array([1, 2, 5]))

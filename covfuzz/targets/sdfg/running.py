@@ -17,7 +17,7 @@ from covfuzz.targets.sdfg.language import reference
 from covfuzz.targets.sdfg.language.arithmetic import Undefined
 from covfuzz.targets.sdfg.language.requests import Request, request_of, statement_of
 from covfuzz.targets.sdfg.language.syntax import EXAMPLE, GRAMMAR, Program, descending_ranges
-from covfuzz.targets.sdfg.repair.observing import observe_dead_transients
+from covfuzz.targets.sdfg.repair.observing import observe_dead_values
 from covfuzz.targets.sdfg.shortcuts import PIPELINES
 from covfuzz.targets.sdfg.stages import Haste
 
@@ -57,7 +57,7 @@ def explore(tree: Node, mode: str, focus: Sequence[str] = ()) -> Deferred | None
     salt = zlib.crc32(encode(GRAMMAR.start, tree))
     # Dead dataflow matters too, so some programs keep theirs.
     if salt % 4:
-        observe_dead_transients(tree)
+        observe_dead_values(tree)
     if mode == "compile":
         return check(tree, mode, haste=Haste.BLAME_ONCE)
     for part in descending_ranges(tree):

@@ -110,7 +110,8 @@ def _running(
 
 
 def simplify(symbol: Sequence[str] = ()) -> Target:
-    return _running("simplify", ["dace.transformation", "dace.sdfg"], {"apply": 0.7}, symbol, mode="simplify")
+    instrument = ["dace.transformation", "dace.sdfg"]
+    return _running("simplify", instrument, weights.FOR_SIMPLIFICATION, symbol, mode="simplify")
 
 
 def transform(apply: Sequence[str] = (), symbol: Sequence[str] = ()) -> Target:

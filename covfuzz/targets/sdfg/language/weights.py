@@ -138,6 +138,9 @@ FOR_RUNNING = (
     | {"apply": 0, "fault": 0, "check": 0, "via": 0, "transient": 50, "option": 0.5}
 )
 
+FOR_SIMPLIFICATION = {"apply": 0.7, "top_block": 3, "control": 9, "let": 2, "set": 1.5, "if": 2}
+"""On top of `FOR_RUNNING`. Most of simplify's passes work on states, edges and symbols."""
+
 FOR_CODE_GENERATION = {"setting": 0.8, "generator_habit": 4, "optimized_build": 0.6, "attribute": 0.7}
 FOR_CODE_GENERATION |= {"schedule": 0.7, "tuned_schedule": 4, "accumulation": 0.4, "local_declaration": 0.6}
 FOR_CODE_GENERATION |= {"storage": 5, "zeroed": 2, "nested_closed_scope": 2.5, "set": 0.15, "down": 0.015}

@@ -7,6 +7,7 @@ from covfuzz.target import HarnessError, Rejected
 from covfuzz.targets.sdfg.language.syntax import GRAMMAR, Program
 from covfuzz.targets.sdfg.repair.blocks import repair_graph
 from covfuzz.targets.sdfg.repair.context import Context
+from covfuzz.targets.sdfg.repair.providing import provide_for_updates
 
 _MOST_PASSES = 12
 
@@ -39,4 +40,6 @@ def repair_once(tree: Node) -> None:
     program = Program.of(tree)
     distinct = {"order" if s.kind == "order" else s.children[0].kind: s for s in program.settings}
     program.settings[:] = distinct.values()
-    repair_graph(Context(program.declarations, tree, is_nested=False), program.blocks)
+    context = Context(program.declarations, tree, is_nested=False)
+    provide_for_updates(context, program.blocks)
+    repair_graph(context, program.blocks)

@@ -180,11 +180,9 @@ class _Flow:
 
         def suits(data: Data) -> bool:
             container = data.container
-            return (
-                container.kind in ("array", "temp")
-                and can_alias(container)
-                and container.dtype == reference.dtype
-            )
+            # Moved to another transient, it could chase the write that has to make way for it.
+            kinds = ("array", "temp") if container.name == name_of(node.children[1]) else ("array",)
+            return container.kind in kinds and can_alias(container) and container.dtype == reference.dtype
 
         def accepts(data: Data, window: list[Dimension]) -> bool:
             other = replace(reference, source=data.container, window=window)

@@ -2,13 +2,53 @@
 
 from covfuzz.grammar import Node
 from covfuzz.targets.sdfg.language.effects import destination, effects
-from covfuzz.targets.sdfg.language.syntax import ELEMENTS, GRAMMAR, Program, name_of, number, use
+from covfuzz.targets.sdfg.language.syntax import ELEMENTS, GRAMMAR, Program, branches_of, name_of, number, use
 from covfuzz.targets.sdfg.repair import repair
+from covfuzz.targets.sdfg.repair.accesses import UNNAMED
 
 _MOST_COPIES = 2
 
 
-def observe_dead_transients(tree: Node) -> None:
+def observe_dead_values(tree: Node) -> None:
+    if _read_unused_variables(Program.of(tree).blocks):
+        repair(tree)
+    _copy_dead_transients(tree)
+
+
+def _read_unused_variables(blocks: list[Node]) -> bool:
+    """Add each variable that the rest of its list ignores to a value there. Says whether there was one."""
+    has_changed = False
+    for position, block in reversed(list(enumerate(blocks))):
+        for body in _bodies(block):
+            has_changed |= _read_unused_variables(body.children[0])
+        if block.kind not in ("let", "set"):
+            continue
+        variable = use(name_of(block))
+        later = [node for after in blocks[position + 1 :] if after.kind != "set" for node in _own(after)]
+        if variable not in later:
+            has_changed = True
+            if assignment := next((node for node in later if node.kind == "assignment"), None):
+                assignment.children[2] = GRAMMAR.node("value.add", assignment.children[2], variable)
+            else:
+                element = GRAMMAR.node("element.load", GRAMMAR.node("unnamed", UNNAMED), [number(0)])
+                write = GRAMMAR.node("assignment", element, GRAMMAR.node("update.="), variable, [])
+                blocks.insert(position + 1, GRAMMAR.node("state", [], [write]))
+    return has_changed
+
+
+def _own(node: Node) -> list[Node]:
+    """Without the inside of nested SDFGs, which have names of their own."""
+    inside = {id(part) for graph in node.walk() if graph.kind == "graph" for part in graph.walk()}
+    return [part for part in node.walk() if id(part) not in inside]
+
+
+def _bodies(block: Node) -> list[Node]:
+    if block.kind == "if":
+        return [body for _, body in branches_of(block)]
+    return block.children[-1:] if block.kind in ("for", "plain_region") else []
+
+
+def _copy_dead_transients(tree: Node) -> None:
     """Copy transients that are written and never read to new arrays, at the end."""
     program = Program.of(tree)
     used = effects(GRAMMAR.node("body", program.blocks))
