@@ -61,7 +61,7 @@ replay: $(TESTED) ## Replay the corpus and the regressions of every target
 test: $(TESTED) ## Run the tests, the replay among them
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile $(ARGS)
 
-bench: $(TESTED) $(READY)-bench ## Measure every figure over three seeds, in hours. ARGS=--quick takes minutes
+bench: $(READY) $(EXTRAS:%=$(READY)-%) $(READY)-bench ## Measure every figure over three seeds, in hours. ARGS=--quick takes minutes
 	$(BIN)/python benchmarks/run.py $(ARGS)
 
 lint: $(READY) ## Run ruff, mypy and import-linter

@@ -26,12 +26,15 @@ from covfuzz.store.work import WorkFolder
 from covfuzz.targets import load_target
 
 
+def fits(fault):
+    path = location("dace") / fault.file
+    return path.exists() and path.read_text().count(fault.old) == 1
+
+
 @contextmanager
 def planted(copy, fault):
     path = copy / fault.file
     source = path.read_text()
-    if source.count(fault.old) != 1:
-        raise SystemExit(f"{fault.name} does not fit this DaCe: the faults are written for 1.0.2")
     path.write_text(source.replace(fault.old, fault.new))
     try:
         yield
@@ -81,6 +84,9 @@ def hunt(untouched, folder, seconds, *arguments):
 @click.option("--quick", is_flag=True, help="Only the first fault, for a short time.")
 def main(names, seconds, modes, seed, quick):
     faults = [fault for fault in FAULTS if not names or {fault.name, fault.target} & set(names)]
+    if unfit := [fault.name for fault in faults if not fits(fault)]:
+        print(f"Left out, since they are written for DaCe 1.0.2: {', '.join(unfit)}")
+    faults = list(filter(fits, faults))
     faults, seconds = (faults[:1], 15) if quick else (faults, seconds)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

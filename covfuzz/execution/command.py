@@ -7,6 +7,7 @@ import signal
 import subprocess
 import tempfile
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -20,6 +21,11 @@ _NOT_RUN = (126, 127)
 _TAIL_BYTES = 1 << 16
 _PLACEHOLDER = re.compile(r"""(?<!\S)(['"])\{\}\1|(?<![^\s=<(])\{\}(?![^\s;|&)>])""")
 _TRACEBACK = re.compile(r'^  File ".*", line \d+, in (\S+)\n(?:  .*\n)*([\w.]+)(?::|$)', re.MULTILINE)
+
+
+def _start(parent: int, blocked_signals: Iterable[int]) -> None:
+    process.die_with(parent)
+    signal.pthread_sigmask(signal.SIG_SETMASK, blocked_signals)
 
 
 class Check:
@@ -43,15 +49,18 @@ class Check:
             path = Path(folder, self._name)
             path.write_bytes(content)
             line, count = _PLACEHOLDER.subn(lambda match: shlex.quote(str(path)), self._command)
+            # Python would swallow a Ctrl-C that came during its hooks for a fork.
+            mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
             child = subprocess.Popen(
                 ["sh", "-c", line if count else f"{line} {shlex.quote(str(path))}"],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=errors,
                 process_group=0,
-                preexec_fn=partial(process.die_with, os.getpid()),
+                preexec_fn=partial(_start, os.getpid(), mask),
             )
             try:
+                signal.pthread_sigmask(signal.SIG_SETMASK, mask)
                 status = child.wait(self._timeout)
             except subprocess.TimeoutExpired:
                 return f"no result in {self._timeout:g} seconds", None, ""

@@ -84,9 +84,6 @@ class Mutator:
     def mutate(self, tree: Node) -> None:
         tree.become(self.mutant(Indexed(tree)))
 
-    def cross(self, tree: Node, donor: Node) -> None:
-        tree.become(self.crossed(Indexed(tree), Indexed(donor)))
-
     def learn(self, paid: bool) -> None:
         """Credit the operators and productions used since the last call."""
         self.credit(self.take_choices(), paid)

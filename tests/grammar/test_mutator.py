@@ -21,7 +21,7 @@ def test_mutants_stay_sentences(calc, seed):
     tree, mutate = calc.parse(PROGRAM), mutator(calc, seed)
     for _ in range(5):
         mutate.mutate(tree)
-        mutate.cross(tree, calc.parse(PROGRAM))
+        tree = mutate.crossed(Indexed(tree), Indexed(calc.parse(PROGRAM)))
         assert calc.parse(calc.print(tree)) == tree
 
 
@@ -39,9 +39,8 @@ def test_mutations_change_something_and_keep_most(calc):
 def test_crossover_brings_in_parts_of_the_donor(calc):
     texts = []
     for seed in range(20):
-        tree = calc.parse("print 1;")
-        mutator(calc, seed).cross(tree, calc.parse("print 99 * 99;"))
-        texts.append(calc.print(tree))
+        parent, donor = Indexed(calc.parse("print 1;")), Indexed(calc.parse("print 99 * 99;"))
+        texts.append(calc.print(mutator(calc, seed).crossed(parent, donor)))
     assert all("99" in text for text in texts)
 
 

@@ -13,14 +13,11 @@ def opening(variables: str) -> list[str]:
     return ["#!/bin/sh", f"# Exits with 0 once the bug is fixed. Set {variables} to try another build."]
 
 
-def default(variable: str, program: str) -> str:
-    return f'[ -n "${variable}" ] || {variable}={shlex.quote(program)}'
-
-
 def required(variable: str, program: str) -> list[str]:
-    """The script gives up without the program that the variable names."""
+    """The script gives up without the program that the variable names. Call it before `ENTER_SCRATCH`."""
     check = f'command -v "${variable}" >/dev/null || {{ echo "no ${variable}" >&2; {GIVE_UP}; }}'
-    return [default(variable, program), check]
+    default = f'[ -n "${variable}" ] || {variable}={shlex.quote(program)}'
+    return [default, check, f"case ${variable} in [!/]*/*) {variable}=$PWD/${variable};; esac"]
 
 
 def timed(variable: str) -> str:

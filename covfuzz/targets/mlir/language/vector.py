@@ -78,7 +78,8 @@ def _window(array: Array, start: Shape, shape: Shape) -> Array:
     """Over the last dimensions, and cut off at the array's end."""
     outer = array.ndim - len(shape)
     spans = (slice(first, first + size) for first, size in zip(start[outer:], shape, strict=True))
-    window: Array = array[(*start[:outer], *spans)]
+    place: tuple[int | slice, ...] = (*start[:outer], *spans)
+    window: Array = array[place]
     return window
 
 

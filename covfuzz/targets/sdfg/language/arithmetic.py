@@ -168,8 +168,8 @@ def matmul(left: Array, right: Array) -> Array:
 
 def inputs(dtype: str, count: int, seed: int) -> Array:
     """Small numbers that seldom repeat. Integers are positive, so that they can serve as indices."""
-    scrambled = (np.arange(1, count + 1, dtype=np.uint32) * np.uint32(0x9E3779B1) + np.uint32(seed)) >> 8
-    scrambled = scrambled.astype(np.int64) ** 2 >> 16
+    hashed = (np.arange(1, count + 1, dtype=np.uint32) * np.uint32(0x9E3779B1) + np.uint32(seed)) >> 8
+    scrambled = hashed.astype(np.int64) ** 2 >> 16
     if dtype == "bool":
         return np.array(scrambled % 2, bool)
     return np.array(scrambled % 31 / 2 - 4 if dtype[0] == "f" else scrambled % 13 + 1, DTYPES[dtype])
