@@ -13,11 +13,18 @@ def opening(variables: str) -> list[str]:
     return ["#!/bin/sh", f"# Exits with 0 once the bug is fixed. Set {variables} to try another build."]
 
 
+def default(variable: str, program: str) -> list[str]:
+    """These go before `ENTER_SCRATCH`, so that a relative path holds."""
+    return [
+        f'[ -n "${variable}" ] || {variable}={shlex.quote(program)}',
+        f"case ${variable} in [!/]*/*) {variable}=$PWD/${variable};; esac",
+    ]
+
+
 def required(variable: str, program: str) -> list[str]:
-    """The script gives up without the program that the variable names. Call it before `ENTER_SCRATCH`."""
+    """The script gives up without the program that the variable names."""
     check = f'command -v "${variable}" >/dev/null || {{ echo "no ${variable}" >&2; {GIVE_UP}; }}'
-    default = f'[ -n "${variable}" ] || {variable}={shlex.quote(program)}'
-    return [default, check, f"case ${variable} in [!/]*/*) {variable}=$PWD/${variable};; esac"]
+    return [*default(variable, program), check]
 
 
 def timed(variable: str) -> str:

@@ -100,7 +100,7 @@ def command(mlir_opt: str, options: str, file: str = "test.mlir") -> str:
 
 def script_that_bufferizes(module: str, mlir_opt: str, all_options: list[str], flags: str = "") -> str:
     """It fails if the pass dies, or if its output does not verify. A refusal is no failure."""
-    lines = [*_opening(MLIR_OPT=mlir_opt), scripts.file("test.mlir", module)]
+    lines = [*_opening(mlir_opt), scripts.file("test.mlir", module)]
     for options in all_options:
         run = command(scripts.timed("MLIR_OPT") + flags, options)
         lines += [
@@ -113,7 +113,7 @@ def script_that_bufferizes(module: str, mlir_opt: str, all_options: list[str], f
 def script_that_runs(program: Program, mlir_opt: str, options: str, runner: Runner) -> str:
     bufferize = command('"$MLIR_OPT"', options, "-")
     lines = [
-        *_opening(MLIR_OPT=mlir_opt, LOWERING_OPT=runner.opt, MLIR_RUNNER=runner.path),
+        *_opening(mlir_opt, LOWERING_OPT=runner.opt, MLIR_RUNNER=runner.path),
         scripts.file("test.mlir", program.mlir),
         scripts.file("main.mlir", driver(program)),
         scripts.file("expected.txt", expected_lines(program)),
@@ -125,6 +125,7 @@ def script_that_runs(program: Program, mlir_opt: str, options: str, runner: Runn
     return "\n".join(lines) + _RUN + "\n"
 
 
-def _opening(**programs: str) -> list[str]:
-    checks = (line for variable, program in programs.items() for line in scripts.required(variable, program))
-    return [*scripts.opening("MLIR_OPT"), *checks, scripts.ENTER_SCRATCH]
+def _opening(mlir_opt: str, **others: str) -> list[str]:
+    lines = [*scripts.opening("MLIR_OPT"), *scripts.required("MLIR_OPT", mlir_opt)]
+    lines += (line for variable, program in others.items() for line in scripts.default(variable, program))
+    return [*lines, scripts.ENTER_SCRATCH]
