@@ -13,7 +13,7 @@ import sys
 import tempfile
 import time
 import warnings
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
 
 import click
@@ -26,7 +26,7 @@ MODULE = "dace.sdfg.validation"
 def load_and_validate(data):
     import dace
 
-    with suppress(Exception):
+    with suppress(Exception), redirect_stdout(None):
         try:
             dace.SDFG.from_json(json.loads(data)).validate()
         except dace.sdfg.InvalidSDFGError as error:

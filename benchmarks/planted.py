@@ -1,6 +1,6 @@
 """Plants one fault at a time in a copy of DaCe, and times how soon a campaign from no seeds finds it.
 
-A finding counts if its program, as first saved or once reduced, passes on the untouched DaCe.
+A finding counts if its program, as first saved or once reduced, does not show it on the untouched DaCe.
 """
 
 import os
@@ -42,6 +42,12 @@ def planted(copy, fault):
         path.write_text(source)
 
 
+def is_planted(finding, untouched):
+    """A bug of DaCe's own may show in its place, but only a site can tell the two apart."""
+    other = untouched.finding
+    return untouched.passes or bool(other and not finding.is_vague and other.site != finding.site)
+
+
 def hunt(untouched, folder, seconds, *arguments):
     """The CPU seconds until the fault's first finding, and that finding. None if there was none."""
     target = untouched.target
@@ -66,7 +72,7 @@ def hunt(untouched, folder, seconds, *arguments):
                 used = process.cpu_seconds_of(process.family(campaign.pid)) if programs else 0
                 outcomes = untouched.check([program for _, program in programs.values()])
                 for (finding, _), outcome in zip(programs.values(), outcomes, strict=True):
-                    if outcome.passes and used <= seconds:
+                    if is_planted(finding, outcome) and used <= seconds:
                         return used, finding
         finally:
             campaign.send_signal(signal.SIGINT)
