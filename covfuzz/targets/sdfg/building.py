@@ -16,6 +16,7 @@ from covfuzz.targets.sdfg.lowering import Script, lower
 
 FAILURES = (Exception, Timeout)
 """What a call into DaCe can end with."""
+INTEGRATION = "integrate_into_parent"
 
 _RAISE = dis.opmap["RAISE_VARARGS"]
 _SETTINGS_OF_SCRIPTS = [
@@ -81,15 +82,17 @@ def reset_settings() -> None:
         dace.Config.set(*setting, value=dace.Config.get_default(*setting))
 
 
-def build(tree: Node) -> Lowered:
+def build(tree: Node, integrates: bool = True) -> Lowered:
     reset_settings()
     script = lower(tree)
     built = Lowered({"dace": dace}, script.has_regions, script=script)
     built.run(built.script.source)
+    if not integrates:
+        return built
     try:
         built.run("".join(f"{line}\n" for line in built.script.integration))
     except FAILURES as error:
-        raise built.blame(error, "integrate_into_parent") from None
+        raise built.blame(error, INTEGRATION) from None
     return built
 
 

@@ -8,9 +8,10 @@ from dace.sdfg import InvalidSDFGError
 from covfuzz import feedback
 from covfuzz.grammar import Node
 from covfuzz.target import Finding, Rejected, Timeout
-from covfuzz.targets.sdfg import checklists, reproducer
+from covfuzz.targets.sdfg import checklists, reproducer, versions
 from covfuzz.targets.sdfg.building import (
     FAILURES,
+    INTEGRATION,
     Built,
     build,
     is_deliberate,
@@ -77,11 +78,25 @@ def check(tree: Node, is_thorough: bool = True) -> None:
         summary = f"a well-formed SDFG was rejected: {rejection.message}"
         finding = _finding(built, "false-rejection", summary, rule_of(rejection), f"{call}\n")
         finding.details = traceback_of(rejection)
+        if built.script.integration and _is_valid_before_integration(tree):
+            finding.kind, finding.culprit = "invalid-output", INTEGRATION
+            finding.summary = f"its output is invalid: {rejection.message[:160]}"
         raise finding
     if rejection:
         raise Rejected(rejection.message)
     if planted and planted.is_certain:
         raise _missed(tree, built, planted, call)
+
+
+def _is_valid_before_integration(tree: Node) -> bool:
+    """By every rule but the one that integration is there to meet. If so, integration broke the graph."""
+    built, _ = prepared(tree, integrates=False)
+    try:
+        with versions.without_connector_rule():
+            built.sdfg.validate()
+    except Exception:
+        return False
+    return True
 
 
 def verdict_on(built: Built, call: str, is_thorough: bool) -> Any:

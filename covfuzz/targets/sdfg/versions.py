@@ -62,6 +62,19 @@ def stock_cxx_flags() -> list[str]:
 
 
 @contextmanager
+def without_connector_rule() -> Iterator[None]:
+    """Have DaCe 2 accept a connector whose descriptor is not its container's, as is so before integration."""
+    from dace.data import Array, Scalar
+
+    saved = Array.is_equivalent, Scalar.is_equivalent
+    Array.is_equivalent = Scalar.is_equivalent = lambda *arguments, **keywords: True
+    try:
+        yield
+    finally:
+        Array.is_equivalent, Scalar.is_equivalent = saved
+
+
+@contextmanager
 def without_source_maps() -> Iterator[None]:
     """Keep DaCe 1 from walking the stack for each new node and from writing source maps to disk."""
     if not IS_DACE_1:

@@ -42,6 +42,20 @@ def test_each_oracle_fires_on_a_planted_fault_and_so_does_its_reproducer(kind, v
     assert not reproduces(TARGET, program, finding)
 
 
+@pytest.mark.skipif(not versions.NESTED_NEEDS_INTEGRATION, reason="DaCe 1 does not integrate")
+def test_a_rejection_is_blamed_on_integration_only_if_that_broke_the_graph(verdict, monkeypatch):
+    program = PROGRAM + "state { nested(array C = A[1:3]) { state { C[0] = 1 } } }"
+    assert verdict(TARGET, program) is None
+    with monkeypatch.context() as patch:
+        patch.setattr(dace.nodes.NestedSDFG, "integrate_into_parent", lambda node: None)
+        finding = verdict(TARGET, program)
+    assert (finding.kind, finding.culprit) == ("invalid-output", "integrate_into_parent")
+    exec(PLANTED["false-rejection"], variables := {"dace": dace})
+    monkeypatch.setattr(dace.nodes.Tasklet, "validate", variables["replacement"])
+    finding = verdict(TARGET, program)
+    assert (finding.kind, finding.culprit) == ("false-rejection", "validate")
+
+
 def test_a_crash_while_printing_the_error_is_found(verdict, monkeypatch):
     monkeypatch.setattr(dace.sdfg.InvalidSDFGNodeError, "__str__", lambda error: [][0])
     assert verdict(TARGET, PROGRAM + "fault isolated_node").summary.startswith(

@@ -37,9 +37,9 @@ class Planted(NamedTuple):
     """The installed validator has a rule that this breaks."""
 
 
-def prepared(tree: Node) -> tuple[Lowered, Planted | None]:
+def prepared(tree: Node, integrates: bool = True) -> tuple[Lowered, Planted | None]:
     """The graph with its settings and its fault."""
-    program, built = Program.of(tree), build(tree)
+    program, built = Program.of(tree), build(tree, integrates)
     for name, source in _SETTINGS.items():
         built.run(source * program.has(name))
     for name, value in _DEBUGINFO.items():
