@@ -99,7 +99,7 @@ class Finding(Exception):
         frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
         if isinstance(error, Timeout):
             frames = [frame for frame in frames if frame in error.earlier_frames]
-        places = [_place(frame) for frame in frames]
+        places = [function_of(frame) for frame in frames]
         places = [place for place in places if place.startswith(package)] or places or [""]
         # Where the stack runs out is chance. The function that fills it is not.
         is_runaway = isinstance(error, RecursionError)
@@ -114,7 +114,8 @@ class Finding(Exception):
         )
 
 
-def _place(frame: FrameType) -> str:
+def function_of(frame: FrameType) -> str:
+    """The module and the function, as a site names them."""
     return f"{frame.f_globals.get('__name__', '')}.{frame.f_code.co_qualname.partition('.<')[0]}"
 
 

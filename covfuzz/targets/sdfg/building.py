@@ -1,16 +1,18 @@
 """Runs scripts of DaCe calls, and tells DaCe's deliberate refusals from its accidents."""
 
 import dis
+import inspect
 import re
 import traceback
 import warnings
 from dataclasses import dataclass, field
+from types import FrameType
 from typing import Any, NamedTuple
 
 import dace
 
 from covfuzz.grammar import Node
-from covfuzz.target import Finding, Rejected, Timeout
+from covfuzz.target import Finding, Rejected, Timeout, function_of
 from covfuzz.targets.sdfg import versions
 from covfuzz.targets.sdfg.lowering import Script, lower
 
@@ -59,7 +61,7 @@ class Built:
 
     def blame(self, error: BaseException, culprit: str, package: str = "dace") -> Finding:
         """A crash in the last source that ran. Where in DaCe it happened is what identifies it."""
-        finding = Finding.from_exception(error, culprit, package)
+        finding = Finding.from_exception(error, culprit, _wrong_caller(error) or package)
         finding.precision = "exact"
         finding.context = self.context
         return finding
@@ -114,6 +116,25 @@ def is_deliberate(error: BaseException) -> bool:
         return False
     in_dace = last.tb_frame.f_globals.get("__name__", "").startswith("dace.")
     return in_dace and last.tb_frame.f_code.co_code[last.tb_lasti] == _RAISE
+
+
+def _wrong_caller(error: BaseException) -> str:
+    """A deliberate `TypeError` refuses a call. If the caller made all the arguments itself, and handed on
+    none of its own, the bug is in that function, whatever has led to it. Gives its name, or nothing."""
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    if not isinstance(error, TypeError) or not is_deliberate(error) or len(frames) < 2:
+        return ""
+    caller, refuser = frames[-2:]
+    place = function_of(caller)
+    return place if place.startswith("dace.") and _arguments(caller).isdisjoint(_arguments(refuser)) else ""
+
+
+def _arguments(frame: FrameType) -> set[int]:
+    """Their identities."""
+    names, positional, keywords, variables = inspect.getargvalues(frame)
+    values = [variables[name] for name in names if name in variables]
+    values += [*variables.get(positional or "", ()), *variables.get(keywords or "", {}).values()]
+    return set(map(id, values))
 
 
 def rule_of(error: dace.sdfg.InvalidSDFGError) -> str:
