@@ -107,15 +107,15 @@ def build_valid(tree: Node) -> Lowered:
     return built
 
 
-def is_deliberate(error: BaseException) -> bool:
-    """Whether a `raise` statement of DaCe's own made the exception."""
+def is_deliberate(error: BaseException, package: str = "dace") -> bool:
+    """Whether a `raise` statement of DaCe's own, in that package, made the exception."""
     last = error.__traceback__
     while last and last.tb_next:
         last = last.tb_next
     if not last or isinstance(error, AssertionError | Timeout | RecursionError):
         return False
-    in_dace = last.tb_frame.f_globals.get("__name__", "").startswith("dace.")
-    return in_dace and last.tb_frame.f_code.co_code[last.tb_lasti] == _RAISE
+    is_inside = last.tb_frame.f_globals.get("__name__", "").startswith(f"{package}.")
+    return is_inside and last.tb_frame.f_code.co_code[last.tb_lasti] == _RAISE
 
 
 def _wrong_caller(error: BaseException) -> str:

@@ -107,7 +107,7 @@ def _invalid(built: Built, culprit: str, error: BaseException) -> Finding:
     return Finding("invalid-output", culprit, summary, site, traceback_of(error), built.context)
 
 
-def generate(built: Built) -> native.Source:
+def generate(built: Built, is_well_formed: bool = True) -> native.Source:
     """Consumes the graph. A finding names the last stage, though an earlier one may be at fault."""
     is_for_device = steps.needs_device(built.sdfg)
     built.run(_GPU_BACKEND * is_for_device)
@@ -121,6 +121,9 @@ def generate(built: Built) -> native.Source:
         )
         if isinstance(error, NotImplementedError) or (is_choosy and is_deliberate(error)):
             raise Rejected(f"the code generator declines: {type(error).__name__}") from None
+        # A library node checks its operands only as it expands, so the validator has not vouched for them.
+        if not is_well_formed and is_deliberate(error, "dace.libraries"):
+            raise Rejected(f"a library node refuses its operands: {error}") from None
         finding = built.blame(error, built.stages[-1].name if built.stages else "codegen", "dace.codegen")
         finding.context["generates"] = True
         if isinstance(error, InvalidSDFGError):

@@ -89,7 +89,7 @@ def _take_further(built: Built, text: str, wanted: Finding | None = None) -> Pas
         return Passed(obstacle)
     loading.allow_time(text)
     try:
-        stages.generate(built)
+        stages.generate(built, is_well_formed=False)
     except Rejected as refusal:
         return Passed(str(refusal))
     feedback.tick("stage", "generated code")

@@ -2,9 +2,11 @@ import random
 
 import dace
 import pytest
+from dace.libraries.blas import MatMul
 
-from covfuzz import Rejected
+from covfuzz import Finding, Rejected
 from covfuzz.grammar import Generator, Mutator
+from covfuzz.target import Passed
 from covfuzz.targets.sdfg.files import loading, syntax
 
 PROGRAM = "array A f64[4] array B f64[4] state { map i in 0:4 { B[i] = A[i] } }"
@@ -17,6 +19,22 @@ def test_a_refusal_is_no_finding(saved, check):
     for old, new in [('"data": "A"', '"data": "nothing"'), ('"edges"', '"hedges"')]:
         path.write_text(text.replace(old, new))
         assert isinstance(check("load", path), Rejected)
+
+
+def test_a_library_node_may_refuse_its_operands_but_not_crash(saved, available, monkeypatch):
+    def add_product_of_nothing(sdfg):
+        state, product = sdfg.add_state_after(sdfg.start_block), MatMul("product")
+        product.in_connectors = {}
+        state.add_edge(product, "_c", state.add_access("B"), None, dace.Memlet("B[0:4]"))
+
+    target = available("load")
+    graph = target.read(saved(PROGRAM, add_product_of_nothing))
+    remark = target.run(graph)
+    assert isinstance(remark, Passed)
+    assert "refuses its operands" in remark
+    monkeypatch.setattr(dace.libraries.blas.nodes.matmul, "_get_matmul_operands", lambda *arguments: None)
+    with pytest.raises(Finding, match="TypeError"):
+        target.run(graph)
 
 
 def test_a_valid_graph_that_cannot_be_saved_or_reloaded_is_a_finding(saved, check, monkeypatch):
