@@ -70,7 +70,8 @@ def _reduce_tree(
             for node in best.walk():
                 parts = [part for part in node.children if isinstance(part, Node)]
                 if any(part.production.defines and part.children == site.value.children for part in parts):
-                    yield from (part for part in parts if fits(part, site.slot))
+                    # A copy, since the name may stand inside it.
+                    yield from (part.copy() for part in parts if fits(part, site.slot))
 
     def candidates(best: Node, propose: _Pass, first: int) -> Iterator[tuple[int, bytes, Node]]:
         bound, offered = order(best), set()

@@ -36,6 +36,12 @@ def test_it_flattens_and_hoists(calc, text, needed, expected):
     assert reduced(calc, calc.parse(text), lambda text: all(part in text for part in needed)) == expected
 
 
+def test_a_name_may_stand_inside_its_own_definition(calc):
+    tree = calc.parse("let a = (a + 2); print a;")
+    *_, best = reduce(calc, tree, lambda candidates: [False] * len(candidates))
+    assert best == tree
+
+
 def test_it_leaves_its_input_alone(calc):
     tree = calc.parse("print 1 + 2; print 3;")
     assert reduced(calc, tree, lambda text: False) == calc.print(tree) == "print 1 + 2;\nprint 3;\n"

@@ -86,8 +86,8 @@ class Graph:
         # The language counts from 0 everywhere. An array with an offset counts from 1 in DaCe.
         shift = int("offset" in self.containers[name].attributes)
         slices = [_slice(axis, shift) for axis in window]
-        # DaCe 1 cannot parse an index that has `//` and starts with a space.
-        return ("," if any("//" in text for text in slices) else ", ").join(slices)
+        # DaCe cannot parse an index that starts with a space and has `//`, or in DaCe 2 `%`.
+        return ("," if any("//" in text or "%" in text for text in slices) else ", ").join(slices)
 
     def interstate(self, expression: Node) -> str:
         return python(expression, self._interstate_element)
