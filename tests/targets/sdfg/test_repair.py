@@ -9,6 +9,7 @@ from covfuzz.targets.sdfg.language import reference
 from covfuzz.targets.sdfg.language.arithmetic import Undefined
 from covfuzz.targets.sdfg.language.syntax import GRAMMAR, Program
 from covfuzz.targets.sdfg.repair import require_well_formed
+from covfuzz.targets.sdfg.repair.observing import observe_dead_values
 
 ARRAYS = "sdfg 1\nsymbol N i32 = 4\narray A f64[N]\narray B f64[N]\ntemp T f64[N]\n"
 
@@ -45,6 +46,29 @@ def test_repaired_programs_are_in_bounds_initialized_and_free_of_races():
         defined += 1
         assert all((forwards.expected[name] == backwards.expected[name]).all() for name in forwards.expected)
     assert defined > 425
+
+
+def test_observed_programs_stay_well_formed():
+    for tree in mutants(load_target("simplify"), 150):
+        observe_dead_values(tree)
+        require_well_formed(GRAMMAR.parse(GRAMMAR.print(tree)))
+
+
+@pytest.mark.parametrize("blocks", ["let x = {}", "for i in 0:{} {{ }}", "if N > {} {{ }}"])
+def test_control_flow_that_did_nothing_shows_in_the_results(blocks):
+    results = []
+    for value in (2, 9):
+        observe_dead_values(tree := GRAMMAR.parse(ARRAYS + blocks.format(value)))
+        results.append(
+            {name: list(data) for name, data in reference.run(Program.of(tree), 0).expected.items()}
+        )
+    assert results[0] != results[1]
+
+
+@pytest.mark.parametrize("update", ["for i in 0:2 { set i = 3 }", "point B = A"])
+def test_an_update_gets_something_to_update(update):
+    tree = load_target("simplify").make_valid(GRAMMAR.parse(ARRAYS + update))
+    assert {"set", "point"} & {node.kind for node in tree.walk()}
 
 
 def test_every_production_is_generated():

@@ -10,30 +10,43 @@ _MOST_COPIES = 2
 
 
 def observe_dead_values(tree: Node) -> None:
-    if _read_unused_variables(Program.of(tree).blocks):
+    before = tree.copy()
+    _observe_control_flow(Program.of(tree).blocks)
+    if tree != before:
         repair(tree)
     _copy_dead_transients(tree)
 
 
-def _read_unused_variables(blocks: list[Node]) -> bool:
-    """Add each variable that the rest of its list ignores to a value there. Says whether there was one."""
-    has_changed = False
+def _observe_control_flow(blocks: list[Node]) -> None:
+    """Each variable and counter gets a use, and each body a write."""
     for position, block in reversed(list(enumerate(blocks))):
+        if block.kind in ("let", "set"):
+            _read(use(name_of(block)), blocks, position + 1)
         for body in _bodies(block):
-            has_changed |= _read_unused_variables(body.children[0])
-        if block.kind not in ("let", "set"):
-            continue
-        variable = use(name_of(block))
-        later = [node for after in blocks[position + 1 :] if after.kind != "set" for node in _own(after)]
-        if variable not in later:
-            has_changed = True
-            if assignment := next((node for node in later if node.kind == "assignment"), None):
-                assignment.children[2] = GRAMMAR.node("value.add", assignment.children[2], variable)
-            else:
-                element = GRAMMAR.node("element.load", GRAMMAR.node("unnamed", UNNAMED), [number(0)])
-                write = GRAMMAR.node("assignment", element, GRAMMAR.node("update.="), variable, [])
-                blocks.insert(position + 1, GRAMMAR.node("state", [], [write]))
-    return has_changed
+            _observe_control_flow(body.children[0])
+            if block.kind == "for":
+                _read(use(name_of(block.children[2])), body.children[0], 0)
+            if not effects(body).writes:
+                body.children[0].append(_accumulation(number(1, "value_atom")))
+
+
+def _read(symbol: Node, blocks: list[Node], start: int) -> None:
+    """Unless one of the blocks from there on does."""
+    later = [node for block in blocks[start:] if block.kind != "set" for node in _own(block)]
+    if symbol in later:
+        return
+    if assignment := next((node for node in later if node.kind == "assignment"), None):
+        assignment.children[2] = GRAMMAR.node("value.add", assignment.children[2], symbol)
+    else:
+        blocks.insert(start, _accumulation(symbol))
+
+
+def _accumulation(value: Node) -> Node:
+    """A state that shows how often it has run. Repair chooses the container."""
+    element = GRAMMAR.node("element.load", GRAMMAR.node("unnamed", UNNAMED), [number(0)])
+    return GRAMMAR.node(
+        "state", [], [GRAMMAR.node("assignment", element, GRAMMAR.node("update.+="), value, [])]
+    )
 
 
 def _own(node: Node) -> list[Node]:
