@@ -1,8 +1,9 @@
 """Plants one fault at a time in a copy of DaCe, and times how soon a campaign from no seeds finds it.
 
-A finding counts if its program, as first saved or once reduced, does not show it on the untouched DaCe.
+A finding counts if its program, reduced or not, shows it again, but not on the untouched DaCe.
 """
 
+import json
 import os
 import shutil
 import signal
@@ -14,7 +15,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import click
-from figures import report
+from figures import covfuzz, report
 from planted_faults import FAULTS
 
 from covfuzz.errors import UsageError
@@ -45,6 +46,8 @@ def planted(copy, fault):
 def is_planted(finding, untouched):
     """A bug of DaCe's own may show in its place, but only a site can tell the two apart."""
     other = untouched.finding
+    if finding.kind == "hang":
+        return False  # A slow program may pass the second time by chance.
     return untouched.passes or bool(other and not finding.is_vague and other.site != finding.site)
 
 
@@ -57,8 +60,14 @@ def hunt(untouched, folder, seconds, *arguments):
     command += ["--cpu-time", str(seconds), "--work", work.path.parent, *arguments]
     paths = os.pathsep.join([str(folder / "copy"), *filter(None, [os.environ.get("PYTHONPATH")])])
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
-    seen = set()
-    with subprocess.Popen(command, env=os.environ | {"PYTHONPATH": paths}, **quiet) as campaign:
+    environment, seen = os.environ | {"PYTHONPATH": paths}, set()
+
+    def shows_again(finding, program):
+        (path := folder / f"again.{target.extension}").write_text(target.language.print(program))
+        [result] = json.loads(covfuzz("run", target.name, path, "--json", env=environment))
+        return result["outcome"] == finding.kind
+
+    with subprocess.Popen(command, env=environment, **quiet) as campaign:
         try:
             while campaign.poll() is None:
                 time.sleep(1)
@@ -71,8 +80,8 @@ def hunt(untouched, folder, seconds, *arguments):
                             seen.add((record.id, record.reduced))
                 used = process.cpu_seconds_of(process.family(campaign.pid)) if programs else 0
                 outcomes = untouched.check([program for _, program in programs.values()])
-                for (finding, _), outcome in zip(programs.values(), outcomes, strict=True):
-                    if is_planted(finding, outcome) and used <= seconds:
+                for (finding, program), outcome in zip(programs.values(), outcomes, strict=True):
+                    if is_planted(finding, outcome) and used <= seconds and shows_again(finding, program):
                         return used, finding
         finally:
             campaign.send_signal(signal.SIGINT)

@@ -21,6 +21,8 @@ from covfuzz.store.files import write_atomically
 from covfuzz.target import CANNOT_REPRODUCE, Deferred, Finding, Outcome
 
 _LONGEST_REDUCTION = 25.0
+_LONGEST_WAIT = 90.0
+"""On the clock: a program that blocks takes no CPU time."""
 _LONGEST_REPRODUCER = 60.0
 _RETRIES = 3
 _BATCH_WIDTH = 4
@@ -41,8 +43,9 @@ def triage(executor: Executor, task: Task, is_stopped: Callable[[], bool]) -> tu
         # In haste, reduction may slip to another culprit. Then it starts over with care.
         for is_hasty in (True, False):
             deadline = executor.cpu_seconds() + _LONGEST_REDUCTION
+            ends = time.monotonic() + _LONGEST_WAIT
             for best in shrink(executor, tree, repeated, is_hasty):  # noqa: B007
-                if is_stopped() or executor.cpu_seconds() > deadline:
+                if is_stopped() or executor.cpu_seconds() > deadline or time.monotonic() > ends:
                     break
             if shown := _shown(executor, best, finding):
                 tree, finding = best, shown
