@@ -11,8 +11,8 @@ COLLECT_INTO = "COVFUZZ_FIGURES"
 
 def report(name, ours, other=None, against=""):
     """Print a figure, beside that of a peer or baseline if there is one. `make bench` also collects it."""
-    beside = f", against {other:,.4g} for {against}: ratio {ours / other:,.3g}" if other else ""
-    print(f"{name}: {ours:,.4g}{beside}", flush=True)
+    beside = f", against {other:,.5g} for {against}: ratio {ours / other:,.3g}" if other else ""
+    print(f"{name}: {ours:,.5g}{beside}", flush=True)
     if path := os.environ.get(COLLECT_INTO):
         with Path(path).open("a") as collected:
             print(

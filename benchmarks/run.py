@@ -34,8 +34,8 @@ SCRIPTS = [
 
 
 def spread(values):
-    middle = f"{statistics.median(values):,.4g}"
-    return f"{middle} ({min(values):,.4g} to {max(values):,.4g})" if len(values) > 1 else middle
+    middle = f"{statistics.median(values):,.5g}"
+    return f"{middle} ({min(values):,.5g} to {max(values):,.5g})" if len(values) > 1 else middle
 
 
 @click.command(help=__doc__)
