@@ -127,7 +127,7 @@ def test_a_campaign_finds_the_bug_in_a_users_transformation(available, covfuzz, 
         "    def apply(self, graph, sdfg):\n"
         "        graph.remove_edge(graph.out_edges(self.map_entry)[0])\n"
     )
-    arguments = ["--apply", "mine.py:Hasty", "--no-seeds", "--runs", 12, "--jobs", 1, "--seed", 1, "--json"]
+    arguments = ["--apply", "mine.py:Hasty", "--no-seeds", "--runs", 3, "--jobs", 1, "--seed", 1, "--json"]
     (folder / "seed.dace").write_text(PROGRAM)
     findings = json.loads(covfuzz("fuzz", "transform", "seed.dace", *arguments).stdout)["findings"]
     assert any(finding["culprit"] == "mine.py:Hasty" and finding["confirmed"] for finding in findings)

@@ -103,6 +103,7 @@ def test_emitted_instructions_guide_a_campaign(tmp_path):
         "core2",
     ]
     options = ["--no-seeds", "--runs", "80", "--jobs", "1", "--seed", "1", "--work", tmp_path, "--json"]
+    options += ["-e", "."]  # A finding would come by chance, and take a minute to reduce.
     result = json.loads(subprocess.run([*command, *options], capture_output=True, check=True).stdout)
     assert result["harness_errors"] == 0
     assert result["features"] > 50
