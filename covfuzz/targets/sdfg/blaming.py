@@ -8,6 +8,7 @@ from covfuzz.target import Finding, Rejected
 from covfuzz.targets.sdfg import checklists, native, stages
 from covfuzz.targets.sdfg.building import Built, Stage
 from covfuzz.targets.sdfg.choosing import step_named
+from covfuzz.targets.sdfg.reproducer import serialized
 from covfuzz.targets.sdfg.stages import Haste, Start
 
 Sequence = Callable[[Built], Iterable[Stage]]
@@ -90,3 +91,15 @@ def _within_pipeline(origin: Start, done: list[Stage], finding: Finding) -> Find
         except Rejected:
             pass
     return finding
+
+
+def around_culprit(origin: Start, finding: Finding) -> dict[str, str]:
+    """The graph before and after the stage that is blamed, as far as there is one."""
+    graphs, done = {}, [Stage(*stage) for stage in finding.context.get("stages", ())]
+    with suppress(Exception):
+        built = stages.replay(origin, done[:-1])
+        for name, source in (("before.sdfg", ""), ("after.sdfg", done[-1].source)):
+            built.run(source)
+            if text := serialized(built.sdfg):
+                graphs[name] = text
+    return graphs

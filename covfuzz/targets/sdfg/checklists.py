@@ -8,7 +8,6 @@ from functools import cache
 from dace.sdfg import validation
 
 from covfuzz.feedback import tick
-from covfuzz.targets.sdfg import steps
 
 STEPS = "Transformations and passes"
 _RULES = "Validator rules"
@@ -18,6 +17,9 @@ _LONGEST_MESSAGE = 110
 def of_target(name: str) -> dict[str, list[str]]:
     if name in ("validate", "load"):
         return {_RULES: list(set(_rules().values()))}
+    # Only here, since `run validate` would spend a tenth of its time on importing the transformations.
+    from covfuzz.targets.sdfg import steps
+
     names = {"simplify": ["simplify", *steps.simplify_passes()], "transform": list(steps.catalog())}
     return {STEPS: names[name]} if name in names else {}
 

@@ -10,8 +10,6 @@ import dace
 
 from covfuzz.grammar import Node
 from covfuzz.target import Finding, Rejected
-from covfuzz.targets.sdfg import stages
-from covfuzz.targets.sdfg.building import Stage
 from covfuzz.targets.sdfg.faults import prepared
 
 _HANG_GUARD = "import faulthandler\n\nfaulthandler.dump_traceback_later(30, exit=True)  # Ends the hang.\n"
@@ -39,18 +37,6 @@ def serialized(sdfg: dace.SDFG) -> str | None:
         return json.dumps(json.loads(dace.serialize.dumps(sdfg.to_json())), indent=1) + "\n"
     except Exception:
         return None
-
-
-def around_culprit(origin: stages.Start, finding: Finding) -> dict[str, str]:
-    """The graph before and after the stage that is blamed, as far as there is one."""
-    graphs, done = {}, [Stage(*stage) for stage in finding.context.get("stages", ())]
-    with suppress(Exception):
-        built = stages.replay(origin, done[:-1])
-        for name, source in (("before.sdfg", ""), ("after.sdfg", done[-1].source)):
-            built.run(source)
-            if text := serialized(built.sdfg):
-                graphs[name] = text
-    return graphs
 
 
 def lowered(tree: Node) -> str:

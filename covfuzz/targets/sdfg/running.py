@@ -134,6 +134,4 @@ def unpack(tree: Node, finding: Finding | None, mode: str, focus: Sequence[str] 
         ending = work.driver(work.runs) if work else ""
         source = work.script if work else stages.start(tree).source
         return reproducer.files(tree, None, "") | {"repro.py": reproducer.script(source + ending, None)}
-    return reproducer.files(tree, finding, "") | reproducer.around_culprit(
-        partial(stages.start, tree), finding
-    )
+    return reproducer.files(tree, finding, "") | blaming.around_culprit(partial(stages.start, tree), finding)

@@ -11,7 +11,7 @@ from functools import partial
 from covfuzz import feedback
 from covfuzz.grammar import Node
 from covfuzz.target import Deferred, Finding, Passed, Rejected
-from covfuzz.targets.sdfg import blaming, comparing, reproducer, running, stages, steps
+from covfuzz.targets.sdfg import blaming, comparing, running, stages, steps
 from covfuzz.targets.sdfg.building import Built, Stage
 from covfuzz.targets.sdfg.choosing import chooser_for, step_named
 from covfuzz.targets.sdfg.files import checks, loading, probes
@@ -184,7 +184,7 @@ def unpack(tree: Node, finding: Finding | None, mode: str, focus: Sequence[str] 
     case = Case.of(tree)
     origin = partial(loading.loaded_valid, case.text)
     if finding:
-        return {**loading.files(case.text, finding, ""), **reproducer.around_culprit(origin, finding)}
+        return {**loading.files(case.text, finding, ""), **blaming.around_culprit(origin, finding)}
     ending = "sdfg.validate()\n"
     with suppress(Rejected):
         built = _transformed(case, Rounds(case.steps, focus).stages, Haste.NONE)
