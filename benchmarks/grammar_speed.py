@@ -108,9 +108,10 @@ def campaign_step():
     parents = [encode(grammar.start, breeder.breed(b"", b"")[0]) for _ in range(PARENTS)]
 
     def step():
+        started = time.perf_counter()
         tree, recipe = breeder.breed(rng.choice(parents), rng.choice(parents))
         text = grammar.print(decode(grammar.start, encode(grammar.start, target.make_valid(tree))))
-        breeder.learn(recipe, new_features=0, seconds=0.001)
+        breeder.learn(recipe, new_features=0, seconds=time.perf_counter() - started)
         return text
 
     return step

@@ -32,7 +32,7 @@ _REPLAY_SECONDS = 0.25
 _LONGEST_BATCH_WAIT = 20.0
 _MOST_REMEMBERED = 200_000
 _ATTEMPTS = 8
-_OVERHEAD_SECONDS, _MOST_COST = 0.0001, 20
+_OVERHEAD_SECONDS, _MOST_COST = 0.00005, 20
 _COST_RANGE = 3.0
 """A cheap parent gets up to this many times the mutants of a usual one, and a costly one that share."""
 
@@ -43,6 +43,8 @@ class _Program:
     file: Path | None = None
     parent: Parent | None = None
     recipe: Any = None
+    seconds: float = 0.0
+    """To breed it."""
 
 
 class Worker:
@@ -116,12 +118,12 @@ class Worker:
         return [program for program in bred if program]
 
     def _offspring(self, parent: Parent) -> _Program | None:
-        start, program = self._target.language.start, None
+        start, program, started = self._target.language.start, None, time.perf_counter()
         for _ in range(_ATTEMPTS):
             tree, recipe = self._breeder.breed(parent.data, self._donor)
             try:
                 tree = self._target.make_valid(tree, quickly=True)
-                program = _Program(encode(start, tree), None, parent, recipe)
+                program = _Program(encode(start, tree), None, parent, recipe, time.perf_counter() - started)
             except TooDeep:
                 continue
             except Exception:
@@ -160,11 +162,11 @@ class Worker:
                 # A mutant would be rare for its parent's sake.
                 is_fresh = program.recipe.way == "generate" and _may_pass(ran)
                 is_rare = is_fresh and self._rarity.count(ran.features)
-                self._breeder.learn(program.recipe, count, self._cost(ran), is_rare)
+                self._breeder.learn(program.recipe, count, program.seconds + self._cost(ran), is_rare)
         return runs
 
     def _cost(self, ran: Ran) -> float:
-        """With the engine's own time. One hang must not count against its ingredients for good."""
+        """With the hand-over. One hang must not count against its ingredients for good."""
         return _OVERHEAD_SECONDS + min(ran.seconds, _MOST_COST * self._usual_seconds)
 
     def _defer(self, program: _Program, ran: Ran, deferred: Deferred, is_new: bool) -> None:

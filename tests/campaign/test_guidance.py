@@ -73,6 +73,9 @@ def test_time_goes_to_what_pays_and_nothing_starves():
         bandit.credit(arm, arm != "barren", cost)
     assert seconds["cheap"] > 4 * max(seconds["costly"], seconds["barren"])
     assert min(seconds.values()) > 50
+    for _ in range(30_000):
+        bandit.credit(bandit.choose(), 0, 1)
+    assert Counter(bandit.choose() for _ in range(1000))["barren"] > 250
 
 
 @pytest.mark.parametrize("blind", [False, True])
