@@ -27,7 +27,8 @@ from covfuzz.store.feature_cache import Entry
 from covfuzz.target import Deferred, Outcome
 
 _BURST_SECONDS = 0.03
-_LONGEST_BURST = 32
+_FIRST_BURST, _LONGEST_BURST, _RUNS_PER_LONGER_BURST = 32, 192, 64
+"""Bursts grow, since a young campaign gains more from changing parents than from fewer round trips."""
 _REPLAY_SECONDS = 0.25
 _LONGEST_BATCH_WAIT = 20.0
 _MOST_REMEMBERED = 200_000
@@ -58,6 +59,7 @@ class Worker:
         self._rarity = Rarity(len(feedback.counters))
         self._files: deque[Path] = deque()
         self._donor = b""
+        self._runs = 0
         self._tried: set[int] = set()
         self._batch: list[tuple[_Program, Ran]] = []
         self._in_batch = np.zeros(len(feedback.counters), bool)
@@ -97,7 +99,7 @@ class Worker:
 
     def _replay(self) -> None:
         started, programs = time.monotonic(), []
-        for _ in range(self._count_for(_BURST_SECONDS, min(_LONGEST_BURST, len(self._files)))):
+        for _ in range(self._count_for(_BURST_SECONDS, min(_FIRST_BURST, len(self._files)))):
             file = self._files.popleft()
             try:
                 data = encode(self._target.language.start, read_program(self._target, file))
@@ -113,7 +115,8 @@ class Worker:
     def _breed(self, parent: Parent) -> list[_Program]:
         cheapness = self._usual_seconds / parent.seconds if parent.seconds else 1.0
         share = min(max(cheapness, 1 / _COST_RANGE), _COST_RANGE)
-        count = int(self._count_for(_BURST_SECONDS, _LONGEST_BURST) * share + self._rng.random())
+        most = min(_FIRST_BURST + self._runs // _RUNS_PER_LONGER_BURST, _LONGEST_BURST)
+        count = int(self._count_for(_BURST_SECONDS, most) * share + self._rng.random())
         bred = (self._offspring(parent) for _ in range(min(count, self._runs_left or count)))
         return [program for program in bred if program]
 
@@ -145,6 +148,7 @@ class Worker:
         programs = programs[: self._runs_left]
         runs = self._executor.run_all([program.data for program in programs], exploring)
         self._runs_left = self._runs_left and self._runs_left - len(runs)
+        self._runs += len(runs)
         ticks = self._line.report.tally.ticks
         for program, ran in zip(programs, runs, strict=True):
             # A ratio, so that one hang does not outweigh a thousand quick runs.
